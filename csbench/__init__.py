@@ -1,0 +1,41 @@
+"""Find out which speech-to-text setup gets the words right on your own audio."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from csbench.api.benchmark import run as run
+    from csbench.api.demo import init as init
+    from csbench.api.results import load_results as load_results
+    from csbench.api.results import rescore as rescore
+    from csbench.api.results import write_report as write_report
+    from csbench.api.texts import score as score
+    from csbench.errors import CsbenchError as CsbenchError
+    from csbench.errors import InputError as InputError
+    from csbench.records import Segment as Segment
+    from csbench.records import Transcript as Transcript
+    from csbench.records import Word as Word
+    from csbench.version import __version__ as __version__
+
+# Each name is imported on first use, so that `--help` and worker processes start quickly.
+_HOMES = {
+    "api.benchmark": ["run"],
+    "api.demo": ["init"],
+    "api.results": ["load_results", "rescore", "write_report"],
+    "api.texts": ["score"],
+    "errors": ["CsbenchError", "InputError"],
+    "records": ["Segment", "Transcript", "Word"],
+    "version": ["__version__"],
+}
+__all__ = [name for names in _HOMES.values() for name in names]
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _HOMES.items():
+        if name in names:
+            return globals().setdefault(name, getattr(import_module(f"csbench.{module}"), name))
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

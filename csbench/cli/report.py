@@ -1,0 +1,16 @@
+from typing import Any
+
+import click
+
+from csbench.cli import options
+
+
+@click.command()
+@options.results
+@options.config
+def report(**arguments: Any) -> None:
+    """Write a results folder's report again."""
+    from csbench.api.results import write_report
+    from csbench.cli.terminal import finish
+
+    finish(write_report(**arguments))

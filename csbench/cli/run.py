@@ -1,0 +1,54 @@
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from csbench.cli import options
+
+if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
+    from csbench.runner.progress import Tally
+
+
+@click.command()
+@click.option("--manifest", metavar="PATH", help="The clips.  [default: data/manifest.json]")
+@options.ground_truth
+@click.option(
+    "--provider",
+    "providers",
+    metavar="SPEC",
+    multiple=True,
+    help="TYPE[:MODEL] such as whisper:tiny or openai, a name in the config, or all. Repeatable."
+    "  [default: run.providers in the config, else whisper]",
+)
+@click.option(
+    "--concurrency",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Requests in flight for each provider.  [default: 8]",
+)
+@options.normalizer
+@click.option("--output", metavar="DIR", help="The results folder.  [default: results]")
+@options.cache
+@options.config
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="Run only the first N clips.")
+@click.option("--refresh", is_flag=True, help="Ask again, and pay again. Earlier responses stay.")
+def run(**arguments: Any) -> None:
+    """Transcribe, score and report. Whatever is cached is not requested again."""
+    import asyncio
+
+    from csbench.api.benchmark import run
+    from csbench.cli.progress import show_progress
+    from csbench.cli.terminal import finish, show_notices
+
+    tallies: list[Tally] = []
+
+    def display(live: Sequence["Tally"]) -> "AbstractContextManager[None]":
+        tallies.extend(live)
+        return show_progress(live)
+
+    show_notices()
+    summary = asyncio.run(run(**arguments, display=display))
+    # The folder may hold other providers' failures, which are not this run's.
+    finish(summary, all_answered=not any(tally.failed or tally.pending for tally in tallies))

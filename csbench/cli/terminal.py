@@ -1,0 +1,65 @@
+"""Printing to a terminal or a pipe."""
+
+import logging
+import re
+import sys
+from typing import TYPE_CHECKING, NoReturn
+
+import click
+
+if TYPE_CHECKING:
+    from csbench.report.summary import Summary
+    from csbench.report.tables import Table
+
+_UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Ids and servers' messages must neither drive the terminal nor trip on its encoding."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return _UNPRINTABLE.sub("?", text).encode(encoding, "replace").decode(encoding)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # `print` looks up stderr afresh, which a live display replaces while it is showing.
+        print(printable(record.getMessage()), file=sys.stderr, flush=True)
+
+
+def show_notices() -> None:
+    log = logging.getLogger("csbench")
+    log.handlers, log.propagate = [_Notices()], False
+    log.setLevel(logging.INFO)
+
+
+def table_lines(table: "Table") -> list[str]:
+    from rich.cells import cell_len
+
+    rows = [[printable(cell) for cell in row] for row in [table.header, *table.rows]]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+    def padded(number: int, cell: str) -> str:
+        space = " " * (widths[number] - cell_len(cell))
+        return cell + space if number < table.text_columns else space + cell
+
+    return ["  ".join(padded(*cell) for cell in enumerate(row)).rstrip() for row in rows]
+
+
+def print_table(table: "Table") -> None:
+    header, *rows = table_lines(table)
+    click.echo("\n".join([click.style(header, bold=True), *rows]))
+
+
+def finish(summary: "Summary", *, all_answered: bool | None = None) -> NoReturn:
+    """Print the summary, and exit with 0 if every trial was answered, else with 1."""
+    from csbench.report import tables
+
+    click.echo()
+    print_table(tables.headline(summary))
+    if (problems := tables.problems(summary)).rows:
+        click.echo()
+        print_table(problems)
+    report = summary.folder / "report.md"
+    notes = [*tables.caveats(summary), f"Signature: {summary.signature}", f"Report: {report}"]
+    click.echo("\n" + printable("\n".join(notes)))
+    sys.exit(0 if (not problems.rows if all_answered is None else all_answered) else 1)

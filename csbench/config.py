@@ -1,0 +1,97 @@
+"""csbench.toml and .env."""
+
+import io
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from dotenv import load_dotenv
+
+from csbench.errors import InputError
+from csbench.formats.files import read_text
+from csbench.providers.settings import ProviderSettings
+from csbench.scoring.scorer import ScoringSettings
+from csbench.text.registry import TextOptions
+
+DEFAULT_CONFIG = Path("csbench.toml")
+_DEFAULT_PATHS = {"manifest": "data/manifest.json", "output": "results", "cache": "cache"}
+
+
+class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A misspelt setting is an error, since ignoring it would change a run in silence."""
+
+
+class RunSection(Section, frozen=True):
+    providers: tuple[str, ...] = ()
+    concurrency: Annotated[int, msgspec.Meta(ge=1)] = 8
+    manifest: str | None = None
+    ground_truth: str | None = None
+    output: str | None = None
+    cache: str | None = None
+
+
+class ScoringSection(Section, frozen=True):
+    normalizer: str | None = None
+    punctuation: str | None = None
+
+
+class _File(Section, frozen=True):
+    run: RunSection = RunSection()
+    scoring: ScoringSection = ScoringSection()
+    providers: dict[str, dict[str, object]] = {}
+
+
+class Config(msgspec.Struct, frozen=True):
+    folder: Path
+    run: RunSection
+    scoring: ScoringSection
+    providers: dict[str, ProviderSettings]
+
+    def path(self, given: str | os.PathLike[str] | None, setting: str) -> Path:
+        return self.optional_path(given, setting) or Path(_DEFAULT_PATHS[setting])
+
+    def optional_path(self, given: str | os.PathLike[str] | None, setting: str) -> Path | None:
+        """An argument is relative to the working folder, and a setting to the config file."""
+        if given is not None:
+            return Path(given).expanduser()
+        configured: str | None = getattr(self.run, setting)
+        return self.folder / Path(configured).expanduser() if configured else None
+
+    def scoring_settings(self, normalizer: str | None, base: ScoringSettings) -> ScoringSettings:
+        """The argument, else the config, else `base`."""
+        name, punctuation = normalizer or self.scoring.normalizer, self.scoring.punctuation
+        return ScoringSettings(
+            (name.lower(),) if name else base.normalizers,
+            base.text if punctuation is None else TextOptions(punctuation),
+        )
+
+
+def load_config(given: str | os.PathLike[str] | None) -> Config:
+    """Read the config, if there is one, and the .env beside it or in the working folder."""
+    path = Path(given) if given else DEFAULT_CONFIG
+    for env_file in (path.with_name(".env"), Path(".env")):
+        if env_file.is_file():
+            load_dotenv(stream=io.StringIO(read_text(env_file)))
+    where = str(path)
+    try:
+        text = read_text(path) if given or path.exists() else ""
+        file = msgspec.convert(tomllib.loads(text), _File)
+        providers = {}
+        for name, entry in file.providers.items():
+            where = f"{path}: [providers.{name}]"
+            providers[name] = msgspec.convert(entry, ProviderSettings)
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        raise InputError(f"{where}: {_reworded(str(error), where != str(path))}") from None
+    return Config(path.parent, file.run, file.scoring, providers)
+
+
+def _reworded(message: str, in_provider: bool) -> str:
+    message = message.replace("Object contains unknown field", "there is no setting")
+    if in_provider and "`api_key`" in message:
+        return f"{message}. Keep the key in .env, and name its variable in api_key_env"
+    if in_provider and "no setting" in message:
+        known = ", ".join(ProviderSettings.__struct_fields__)
+        return f"{message}. The settings are {known}; a vendor's own go under options"
+    return message.replace("`$.", "`")

@@ -1,0 +1,43 @@
+"""The errors that users see."""
+
+from collections.abc import Iterable, Sequence
+
+
+class CsbenchError(Exception):
+    """An error whose message says all that the user needs: it is shown without a traceback."""
+
+
+class InputError(CsbenchError):
+    """A file, setting or argument is wrong."""
+
+
+class DatasetError(InputError):
+    """Everything that is wrong with a dataset, found in one pass."""
+
+    def __init__(self, problems: Sequence[str]) -> None:
+        super().__init__(problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        listed = "".join(f"\n  {problem}" for problem in self.problems)
+        return f"the dataset has {counted(len(self.problems), 'problem')}:{listed}"
+
+
+class AudioError(InputError):
+    """Audio can't be read or decoded."""
+
+
+class StorageError(CsbenchError):
+    """The cache or the results folder can't be used."""
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 clip`, `2,000 clips`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(names: Iterable[str]) -> str:
+    """The first five names, and how many more there are."""
+    every = list(names)
+    shown = ", ".join(every[:5])
+    return shown if len(every) <= 5 else f"{shown} and {len(every) - 5:,} more"

@@ -1,0 +1,78 @@
+"""Why an attempt gave no answer, and what follows from that."""
+
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from enum import StrEnum
+
+from csbench.records import Problem
+
+
+class Cause(StrEnum):
+    # The provider was asked about this audio and gave no transcript: the trial has failed.
+    SERVER = "server_error"
+    TIMEOUT = "timeout"
+    CONNECTION = "connection_lost"
+    GARBAGE = "malformed_reply"
+    REJECTED = "rejected"
+    TOO_LARGE = "too_large"
+    # The rest say nothing about how well it hears: the trial is pending.
+    RATE_LIMIT = "rate_limit"
+    UNREACHABLE = "unreachable"
+    KEY = "key"
+    CREDIT = "credit"
+    SETUP = "setup"
+    AUDIO = "audio"
+    PARSE = "parse"
+    INTERNAL = "internal"
+
+
+_PASSING_FAULTS = {Cause.SERVER, Cause.TIMEOUT, Cause.CONNECTION, Cause.GARBAGE}
+FAILS_TRIAL = frozenset({*_PASSING_FAULTS, Cause.REJECTED, Cause.TOO_LARGE})
+TRANSIENT = frozenset({*_PASSING_FAULTS, Cause.RATE_LIMIT, Cause.UNREACHABLE})
+STOPS_PROVIDER = frozenset({Cause.KEY, Cause.CREDIT, Cause.SETUP})
+
+
+class Failure(Exception):
+    def __init__(self, cause: Cause, message: str, retry_after: float | None = None) -> None:
+        super().__init__(cause, message, retry_after)
+        self.cause = cause
+        self.message = message
+        self.retry_after = retry_after
+
+    def __str__(self) -> str:
+        return self.message
+
+    def problem(self) -> Problem:
+        status = self.cause in FAILS_TRIAL
+        return Problem("failed" if status else "pending", self.cause.value, self.message)
+
+
+def cause_of_status(status: int) -> Cause:
+    """What an HTTP status means where the body says nothing more."""
+    if status in (408, 409) or status >= 500:
+        return Cause.SERVER
+    if status < 400:
+        return Cause.SETUP  # a redirect, which is never followed: the key and audio would go too
+    known = {
+        401: Cause.KEY,
+        402: Cause.CREDIT,
+        403: Cause.KEY,
+        407: Cause.SETUP,
+        413: Cause.TOO_LARGE,
+        429: Cause.RATE_LIMIT,
+    }
+    return known.get(status, Cause.REJECTED)
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that a reply asks us to wait, given as a number or as a date."""
+    from email.utils import mktime_tz, parsedate_tz
+
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            return max(0.0, float(headers[name]) * unit)
+    with suppress(ValueError, OverflowError):
+        if date := parsedate_tz(headers.get("retry-after", "")):
+            return max(0.0, mktime_tz(date) - time.time())
+    return None

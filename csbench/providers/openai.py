@@ -1,0 +1,175 @@
+"""OpenAI's transcription API, and any server that imitates it."""
+
+import os
+import re
+from bisect import bisect_right
+from typing import TYPE_CHECKING, Any, cast
+
+import msgspec
+
+from csbench.errors import InputError
+from csbench.providers.base import Hints, Remote, Upload, json_object, to_ms
+from csbench.providers.failure import Cause
+from csbench.providers.settings import ProviderSettings, check_base_url
+from csbench.records import Json, Segment, Transcript, Word
+from csbench.text.languages import language_codes
+
+if TYPE_CHECKING:
+    import httpx
+
+_FORMATS = ("json", "verbose_json", "diarized_json", "text")
+_NO_CREDIT = re.compile(
+    "insufficient_quota|credit_balance_exhausted|billing_not_active|spend_limit_exceeded"
+)
+_STANDARD_HEADERS = {"host", "accept", "accept-encoding", "user-agent", "x-stainless-raw-response"}
+_BODY_HEADERS = {"content-type", "content-length", "transfer-encoding"}
+
+
+class OpenAI(Remote):
+    type = "openai"
+    default_model = "gpt-transcribe"
+    default_base_url = "https://api.openai.com/v1"
+    default_key_env = "OPENAI_API_KEY"
+    extensions = frozenset({"flac", "m4a", "mp3", "ogg", "wav", "webm"})
+    max_upload_mb = 25
+
+    def __init__(self, name: str, settings: ProviderSettings) -> None:
+        another_service = settings.base_url and settings.model and name.split(":")[0] != self.type
+        super().__init__(name, settings if another_service else _with_variables(settings))
+        if not settings.base_url and (url := os.environ.get("OPENAI_BASE_URL", "").strip()):
+            try:
+                check_base_url(url)
+            except ValueError as error:
+                raise InputError(f"OPENAI_BASE_URL: {error}") from None
+            self.base_url = url.rstrip("/")
+        if self._fields(Hints())["response_format"] not in _FORMATS:
+            raise InputError(f"{name}: the response format must be one of {', '.join(_FORMATS)}")
+
+    def notes(self) -> str:
+        if self.model.startswith("gpt-transcribe"):
+            return "This model gives no times and no speakers."
+        if "whisper" in self.model and self._fields(Hints())["response_format"] != "verbose_json":
+            return "Times need the verbose_json response format."
+        return ""
+
+    def request(self, hints: Hints) -> Json:
+        endpoint = f"{self.base_url}/audio/transcriptions"
+        return {"endpoint": endpoint, "model": self.model, "fields": self._fields(hints)}
+
+    def _fields(self, hints: Hints) -> Json:
+        fields: Json = {"response_format": "json"}
+        if "diarize" in self.model:
+            fields = {"response_format": "diarized_json", "chunking_strategy": "auto"}
+        # Hints are ISO 639-1. Naming only some of a clip's languages would be worse than none.
+        hinted = hints.languages and all(len(code) == 2 for code in hints.languages)
+        if hinted and self.settings.options.keys().isdisjoint({"language", "languages"}):
+            if self.model.startswith("gpt-transcribe"):
+                fields["languages"] = sorted(hints.languages)
+            elif hints.only_language:
+                fields["language"] = hints.only_language
+        return fields | self.settings.options
+
+    def connect(self, http: "httpx.AsyncClient") -> None:
+        import openai
+
+        if self.settings.base_url not in (None, self.default_base_url):
+            http.event_hooks["request"].append(self._keep_own_headers)
+        self._status_error = openai.APIStatusError
+        self._connection_error = openai.APIConnectionError
+        self._create = openai.AsyncOpenAI(
+            api_key=self.key or "none",
+            base_url=self.base_url,
+            http_client=cast(Any, http),  # the SDK is typed for httpx2, and takes httpx as well
+            max_retries=0,
+            timeout=None,
+        ).audio.transcriptions.with_raw_response.create
+
+    async def _keep_own_headers(self, request: "httpx.Request") -> None:
+        """The SDK adds headers from the environment that are meant for OpenAI alone."""
+        for name in request.headers.keys() - _STANDARD_HEADERS - _BODY_HEADERS:
+            del request.headers[name]
+        if self.key:
+            request.headers["authorization"] = f"Bearer {self.key}"
+
+    async def send(self, request: Json, upload: Upload) -> "httpx.Response":
+        try:
+            reply = await self._create(
+                file=(upload.filename, upload.data), model=self.model, extra_body=request["fields"]
+            )
+        except self._status_error as error:
+            return cast("httpx.Response", error.response)
+        except self._connection_error as error:
+            raise error.__cause__ or error from None
+        return cast("httpx.Response", reply.http_response)
+
+    def is_answer(self, reply: "httpx.Response", request: Json) -> bool:
+        if request["fields"]["response_format"] == "text":
+            is_text = reply.headers.get("content-type", "").startswith("text/plain")
+            return is_text and "\ufffd" not in reply.text
+        body = json_object(reply.content)
+        return isinstance(body.get("text"), str) and not body.get("error")
+
+    def classify(self, reply: "httpx.Response") -> Cause:
+        error = json_object(reply.content).get("error")
+        codes = f"{error.get('type')} {error.get('code')}" if isinstance(error, dict) else ""
+        if _NO_CREDIT.search(codes):
+            return Cause.CREDIT
+        if "model_not_found" in codes:
+            return Cause.SETUP
+        return super().classify(reply)
+
+    @staticmethod
+    def parse(raw: bytes, request: Json) -> Transcript:
+        if request["fields"]["response_format"] == "text":
+            return Transcript(raw.decode().strip())
+        body = msgspec.json.decode(raw)
+        tags = [*(body.get("languages") or []), body.get("language")]
+        codes = language_codes(tag["code"] if isinstance(tag, dict) else tag for tag in tags if tag)
+        return Transcript(body["text"].strip(), _segments(body), codes, body.get("model"))
+
+
+def _with_variables(settings: ProviderSettings) -> ProviderSettings:
+    """Fill in from the OPENAI_TRANSCRIPTION_* variables whatever the entry leaves open."""
+
+    def variable(name: str) -> str | None:
+        return os.environ.get(f"OPENAI_TRANSCRIPTION_{name}", "").strip() or None
+
+    given = {"response_format": variable("RESPONSE_FORMAT"), "prompt": variable("PROMPT")}
+    options: Json = {name: value for name, value in given.items() if value} | settings.options
+    if options.get("response_format") == "verbose_json":
+        levels = re.findall(r"\w+", (variable("TIMESTAMPS") or "word,segment").lower())
+        if not set(levels) <= {"word", "segment"}:
+            raise InputError("OPENAI_TRANSCRIPTION_TIMESTAMPS takes word, segment or word,segment")
+        options.setdefault("timestamp_granularities", sorted(levels))
+    return msgspec.structs.replace(
+        settings,
+        model=settings.model or variable("MODEL"),
+        language=settings.language or variable("LANGUAGE"),
+        options=options,
+    )
+
+
+def _segments(body: Json) -> tuple[Segment, ...]:
+    """Words come in a list of their own, so each goes to the segment in which it starts."""
+    listed = body.get("segments") or ([{"text": body["text"]}] if body.get("words") else [])
+    starts = [to_ms(segment.get("start")) or 0 for segment in listed]
+    words = [[] if body.get("words") else _words(segment) for segment in listed]
+    for word in _words(body):
+        words[max(bisect_right(starts, word.start_ms or 0) - 1, 0)].append(word)
+    return tuple(
+        Segment(
+            segment["text"].strip(),
+            to_ms(segment.get("start")),
+            to_ms(segment.get("end")),
+            speaker=None if segment.get("speaker") is None else str(segment["speaker"]),
+            words=tuple(own),
+        )
+        for segment, own in zip(listed, words, strict=True)
+    )
+
+
+def _words(parent: Json) -> list[Word]:
+    return [
+        Word(word["word"].strip(), to_ms(word.get("start")), to_ms(word.get("end")))
+        for word in parent.get("words") or []
+    ]

@@ -1,0 +1,72 @@
+"""Whisper on this machine, through faster-whisper: no key, no torch."""
+
+import msgspec
+
+from csbench.errors import InputError
+from csbench.providers.base import Engine, Hints, Local, to_ms
+from csbench.providers.settings import ProviderSettings
+from csbench.records import Json, Segment, Transcript, Word
+from csbench.text.languages import language_codes
+
+_DEFAULTS = {"compute_type": "int8", "beam_size": 1, "best_of": 1, "word_timestamps": True, "seed": 0}
+
+
+class Whisper(Local):
+    type = "whisper"
+    default_model = "base"
+
+    def __init__(self, name: str, settings: ProviderSettings) -> None:
+        from csbench.providers.whisper_model import find_checkpoint
+
+        super().__init__(name, settings)
+        self.checkpoint = find_checkpoint(self.model)
+
+    def notes(self) -> str:
+        return "Runs on this machine. It lists the languages that it detects, but tags no words."
+
+    def request(self, hints: Hints) -> Json:
+        return {
+            "model": self.checkpoint.name,
+            "revision": self.checkpoint.revision,
+            "options": _DEFAULTS | {"language": hints.only_language} | self.settings.options,
+        }
+
+    def prepare(self) -> None:
+        import inspect
+
+        from faster_whisper import WhisperModel
+
+        known = {*inspect.signature(WhisperModel.transcribe).parameters, *_DEFAULTS, "device"}
+        if unknown := self.settings.options.keys() - known:
+            raise InputError(f"faster-whisper has no option {', '.join(sorted(unknown))}")
+        self.checkpoint.converted()
+
+    def load(self, threads: int) -> Engine:
+        from csbench.providers.whisper_engine import WhisperEngine
+
+        settings = _DEFAULTS | self.settings.options
+        device, precision = settings.get("device", "cpu"), settings["compute_type"]
+        folder = str(self.checkpoint.converted())
+        return WhisperEngine(folder, device, compute_type=precision, cpu_threads=threads)
+
+    @staticmethod
+    def parse(raw: bytes, request: Json) -> Transcript:
+        body = msgspec.json.decode(raw)
+        segments = tuple(
+            Segment(
+                segment["text"].strip(),
+                to_ms(segment["start"]),
+                to_ms(segment["end"]),
+                words=tuple(
+                    Word(word["word"].strip(), to_ms(word["start"]), to_ms(word["end"]))
+                    for word in segment["words"] or []
+                ),
+            )
+            for segment in body["segments"]
+        )
+        return Transcript(
+            "".join(segment["text"] for segment in body["segments"]).strip(),
+            segments,
+            language_codes(body["languages"]),
+            f"{request['model']}@{request['revision'][:12]}, {body['engine']}",
+        )

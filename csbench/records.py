@@ -1,0 +1,159 @@
+"""The records that every layer shares. All are frozen, and camelCase as JSON."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, Self
+
+import msgspec
+
+CLEAN = "clean"
+"""The condition that leaves the audio as it is."""
+
+Json = dict[str, Any]
+Status = Literal["answered", "failed", "pending"]
+LatencyKind = Literal["request", "job", "stream", "local"]
+
+
+class Record(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
+    """Base of all records. None of them can be part of a cycle, so the collector skips them."""
+
+
+class Word(Record, frozen=True):
+    text: str
+    start_ms: int | None = None
+    end_ms: int | None = None
+    language: str | None = None
+    speaker: str | None = None
+
+
+class Segment(Record, frozen=True):
+    text: str
+    start_ms: int | None = None
+    end_ms: int | None = None
+    language: str | None = None
+    speaker: str | None = None
+    words: tuple[Word, ...] = ()
+
+
+class Transcript(Record, frozen=True):
+    """A reference, or a provider's answer.
+
+    `text` is what is scored. Segments and their words only annotate it, and may cover part of it.
+    `languages` are tags for the whole file.
+    """
+
+    text: str
+    segments: tuple[Segment, ...] = ()
+    languages: tuple[str, ...] = ()
+    model_version: str | None = None
+
+    @classmethod
+    def of(cls, segments: tuple[Segment, ...]) -> Self:
+        """The transcript that says just what its segments say."""
+        return cls(" ".join(segment.text for segment in segments if segment.text), segments)
+
+    def words(self) -> Iterator[Word]:
+        for segment in self.segments:
+            yield from segment.words
+
+    def capabilities(self) -> list[str]:
+        """What it holds besides text, by the names that reports use."""
+        words = list(self.words())
+        parts: list[Word | Segment] = [*self.segments, *words]
+        tagged = any(part.language for part in parts)
+        held = {
+            "languageTags": tagged or bool(self.languages),
+            "languageChangePoints": tagged,
+            "timestamps": any(part.start_ms is not None for part in parts),
+            "wordTimestamps": any(word.start_ms is not None for word in words),
+            "segmentTimestamps": any(segment.start_ms is not None for segment in self.segments),
+            "speakerLabels": any(part.speaker is not None for part in parts),
+        }
+        return [name for name, present in held.items() if present]
+
+
+class AudioSource(Record, frozen=True):
+    """An audio file, or a stretch of one."""
+
+    path: str
+    start_ms: int = 0
+    end_ms: int | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        return self.start_ms == 0 and self.end_ms is None
+
+
+class AudioInfo(Record, frozen=True):
+    """What checking a piece of audio found."""
+
+    hash: str
+    duration_ms: int
+    extension: str | None
+    """The usual extension for these bytes, or None where they have to be converted for upload."""
+
+
+class Clip(Record, frozen=True):
+    id: str
+    source: AudioSource
+    languages: tuple[str, ...] = ()
+    reference: Transcript | None = None
+    fields: Json = msgspec.field(default_factory=dict)
+    """The manifest's other fields, for slicing."""
+    origin: str = ""
+    """Where the manifest lists it, for messages."""
+
+
+class Trial(Record, frozen=True):
+    """One cell of a benchmark: one clip, under one condition, sent to one provider."""
+
+    provider: str
+    clip_id: str
+    condition: str = CLEAN
+    draw: int = 0
+
+
+class Response(Record, frozen=True):
+    """What was paid for: a provider's raw answer, how long it took, and when it came."""
+
+    raw: bytes
+    latency_ms: float
+    fetched_at: float
+
+
+class Problem(Record, frozen=True):
+    """Why a trial has no transcript.
+
+    It has *failed* if the provider was asked and gave none. Anything else leaves it *pending*.
+    """
+
+    status: Literal["failed", "pending"]
+    cause: str
+    message: str
+
+
+class ProviderInfo(Record, frozen=True):
+    """What a results folder keeps about a provider."""
+
+    name: str
+    type: str
+    settings: Json
+    """Everything but the clip that decides its answers. Never a secret, a path or a limit."""
+    latency_kind: LatencyKind
+    notes: str = ""
+
+
+class Entry(Record, frozen=True):
+    """All that is known of a trial. It has a transcript or a problem, never both."""
+
+    trial: Trial
+    problem: Problem | None = None
+    request: Json | None = None
+    key: str | None = None
+    response: Response | None = None
+    transcript: Transcript | None = None
+    scores: bytes | None = None
+    """The counts, as JSON."""
+
+    @property
+    def status(self) -> Status:
+        return self.problem.status if self.problem else "answered"

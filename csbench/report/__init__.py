@@ -1,0 +1,1 @@
+"""One summary of a results folder, and the forms that it is shown in."""

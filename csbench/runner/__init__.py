@@ -1,0 +1,1 @@
+"""Planning, scheduling, limiting, retrying and recording trials."""

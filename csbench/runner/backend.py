@@ -1,0 +1,25 @@
+"""What a lane needs in order to get one kind of provider to answer."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
+from typing import Protocol
+
+from csbench.records import Response
+from csbench.runner.plan import Job
+
+Attempt = Callable[[], Awaitable[Response]]
+
+
+class Backend(Protocol):
+    """Every method reports trouble by raising `Failure`."""
+
+    concurrency: int
+
+    async def warm_up(self) -> None:
+        """Do slow setting up, such as imports, before any provider's latency is being timed."""
+
+    def running(self) -> AbstractAsyncContextManager[None]:
+        """Hold connections or processes for as long as jobs are being answered."""
+
+    async def prepare(self, job: Job) -> Attempt:
+        """Get the job's audio ready, once for any number of attempts."""

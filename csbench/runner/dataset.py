@@ -1,0 +1,126 @@
+"""Keeping a results folder's copy of the dataset in step with the user's files."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from csbench.audio.identity import file_hash, source_hash
+from csbench.errors import AudioError, DatasetError, InputError, counted, first_few
+from csbench.formats.dataset import read_dataset
+from csbench.formats.ground_truth import read_ground_truth
+from csbench.records import AudioInfo, Clip, Record, Transcript
+from csbench.storage.files import relative_path
+from csbench.storage.results import Results
+from csbench.storage.rows import StoredClip
+
+log = logging.getLogger("csbench")
+
+
+class Origin(Record, frozen=True):
+    """Where the dataset was read from, relative to the results folder."""
+
+    manifest: str
+    ground_truth: str | None
+
+
+def adopt_dataset(
+    results: Results,
+    clips: Sequence[Clip],
+    audio: Mapping[str, AudioInfo],
+    manifest: Path,
+    ground_truth: Path | None,
+) -> None:
+    """Make these clips the folder's dataset, unless it holds the results of another."""
+    home = results.folder.resolve()
+    origin = Origin(
+        relative_path(manifest.resolve(), home),
+        relative_path(ground_truth.resolve(), home) if ground_truth else None,
+    )
+    stored = [
+        StoredClip(
+            clip.id,
+            audio[clip.id].hash,
+            audio[clip.id].duration_ms,
+            msgspec.structs.replace(clip.source, path=relative_path(clip.source.path, home)),
+            clip.languages,
+            clip.fields,
+            clip.reference,
+        )
+        for clip in clips
+    ]
+    before = results.setting("dataset", Origin)
+    if before and not _same_dataset(results.clips, stored, before.manifest == origin.manifest):
+        raise InputError(
+            f"{results.folder} holds the results of a different dataset "
+            f"({(home / before.manifest).resolve()}). Give this one a folder of its own "
+            "with --output DIR; whatever is cached will not be requested again"
+        )
+    if gone := sorted(results.clips.keys() - audio.keys()):
+        log.info("No longer in the manifest, so dropped from the results: %s.", first_few(gone))
+    results.set_clips(stored)
+    results.set_setting("dataset", origin)
+
+
+def _same_dataset(old: Mapping[str, StoredClip], new: Sequence[StoredClip], in_place: bool) -> bool:
+    """An edited manifest keeps some clip. A moved one keeps every clip, and most of the audio."""
+    ids, hashes = {clip.id for clip in new}, {clip.audio_hash for clip in new}
+    kept = [clip.id in ids or clip.audio_hash in hashes for clip in old.values()]
+    if in_place:
+        return any(kept)
+    return all(kept) and 2 * sum(clip.audio_hash in hashes for clip in old.values()) > len(old)
+
+
+def update_references(results: Results, ground_truth: Path | None) -> None:
+    """Take references from a folder, or else from where they were last read, if that still exists.
+
+    A clip that has none there keeps the one that the results hold.
+    """
+    origin = results.setting("dataset", Origin)
+    if origin is None:
+        return
+    home = results.folder.resolve()
+    problems: list[str] = []
+    references = {}
+    if ground_truth:
+        references = read_ground_truth(ground_truth, results.clips, problems)
+        origin = Origin(origin.manifest, relative_path(ground_truth.resolve(), home))
+        kept = [c.id for c in results.clips.values() if c.reference and c.id not in references]
+        if not references and not problems:
+            problems.append(f"{ground_truth}: it holds no references")
+        elif kept and not problems:
+            log.info("Not in %s, so keeping their references: %s.", ground_truth, first_few(kept))
+    else:
+        folder = (home / origin.ground_truth).resolve() if origin.ground_truth else None
+        manifest = (home / origin.manifest).resolve()
+        if manifest.exists() and (folder is None or folder.exists()):
+            references = _edited(results.clips, read_dataset(manifest, folder, problems))
+    if problems:
+        raise DatasetError(problems)
+    results.set_clips(
+        [
+            msgspec.structs.replace(clip, reference=references.get(clip.id, clip.reference))
+            for clip in results.clips.values()
+        ]
+    )
+    results.set_setting("dataset", origin)
+
+
+def _edited(stored: Mapping[str, StoredClip], clips: Sequence[Clip]) -> dict[str, Transcript]:
+    """The references that have changed, less those that now describe other audio."""
+    edited, replaced = {}, []
+    for clip in clips:
+        old = stored.get(clip.id)
+        if old and clip.reference and clip.reference != old.reference:
+            with suppress(AudioError):
+                if source_hash(clip.source, file_hash(clip.source.path)) != old.audio_hash:
+                    replaced.append(clip.id)
+                    continue
+            edited[clip.id] = clip.reference
+    if edited:
+        log.info("Read %s.", counted(len(edited), "new or changed reference"))
+    if replaced:
+        log.warning("Their audio has changed too, so use `run` for: %s.", first_few(replaced))
+    return edited

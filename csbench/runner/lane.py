@@ -1,0 +1,128 @@
+"""One provider's share of a run. Lanes share no limit, so a slow provider holds up no other."""
+
+import asyncio
+import logging
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from weakref import WeakValueDictionary
+
+import anyio
+
+from csbench.errors import AudioError, CsbenchError
+from csbench.providers.failure import Cause, Failure
+from csbench.records import Entry, Problem, Response
+from csbench.runner.backend import Backend
+from csbench.runner.plan import Job, Plan
+from csbench.runner.recorder import Recorder
+from csbench.runner.retry import Retrier
+from csbench.runner.tasks import Grace, task_group
+from csbench.runner.throttle import Throttle
+from csbench.storage.cache import Cache
+from csbench.workers import batches, in_pool
+
+log = logging.getLogger("csbench")
+
+
+class Shared:
+    """What all the lanes of a run have in common."""
+
+    def __init__(self, cache: Cache, cache_thread: Executor, recorder: Recorder) -> None:
+        self.cache = cache
+        self.cache_thread = cache_thread
+        self.recorder = recorder
+        self.grace = Grace()
+        self.asking = WeakValueDictionary[str, anyio.Lock]()
+        """By request key, so that identical audio is requested once."""
+
+
+class Lane:
+    def __init__(self, plan: Plan, backend: Backend, shared: Shared) -> None:
+        provider = plan.provider
+        self._plan = plan
+        self._backend = backend
+        self._shared = shared
+        self._throttle = Throttle(backend.concurrency, provider.settings.requests_per_minute)
+        self._retrier = Retrier(provider.name, self._throttle, provider.settings.retries)
+        self._problems: dict[str, Problem] = {}
+
+    async def warm_up(self) -> None:
+        if self._plan.to_ask:
+            try:
+                await self._backend.warm_up()
+            except Failure as failure:
+                self._retrier.stop(failure)
+
+    async def run(self) -> None:
+        async with task_group() as tasks:
+            tasks.start_soon(self._replay)
+            jobs = iter(self._plan.to_ask)
+            if self._plan.to_ask and not self._throttle.stopped_by:
+                try:
+                    async with self._backend.running(), task_group() as workers:
+                        for _ in range(min(self._backend.concurrency, len(self._plan.to_ask))):
+                            workers.start_soon(self._work, jobs)
+                except Failure as failure:
+                    self._retrier.stop(failure)
+            await self._work(jobs)  # what a provider that never started has left
+
+    async def _replay(self) -> None:
+        """Parse and score again what is already paid for, in case either has been mended."""
+        shared = self._shared
+        for jobs in batches(self._plan.in_results, 128):
+            held = await shared.recorder.stored([job.trial for job in jobs])
+            for job, entry in zip(jobs, held, strict=True):
+                await self._record(job, entry.response, cached=True)
+        for jobs in batches(self._plan.in_cache, 128):
+            found = await in_pool(shared.cache_thread, list, map(self._cached, jobs))
+            for job, response in zip(jobs, found, strict=True):
+                cleared = Problem("pending", Cause.INTERNAL, "the cache was cleared during the run")
+                await self._record(job, response or cleared, cached=True)
+
+    async def _work(self, jobs: Iterator[Job]) -> None:
+        for job in jobs:
+            async with self._shared.asking.setdefault(job.key, anyio.Lock()):
+                response = await in_pool(self._shared.cache_thread, self._cached, job)
+                answer = response or self._problems.get(job.key) or await self._ask(job)
+            await self._record(job, answer, cached=response is not None)
+
+    def _cached(self, job: Job) -> Response | None:
+        return self._shared.cache.response(job.key, self._plan.refresh.since)
+
+    async def _ask(self, job: Job) -> Response | Problem:
+        shared = self._shared
+
+        async def attempt_and_keep() -> Response:
+            # The slot is held until the response is on disk, so a kill repeats only what is in it.
+            await anyio.lowlevel.checkpoint_if_cancelled()
+            with shared.grace.protect():
+                response = await attempt()
+                kept = [(job.key, response)]
+                await asyncio.shield(
+                    in_pool(shared.cache_thread, shared.cache.keep, job.trial.provider, kept)
+                )
+            return response
+
+        try:
+            self._throttle.raise_if_stopped()
+            attempt = await self._backend.prepare(job)
+            return await self._retrier.call(attempt_and_keep)
+        except Failure as failure:
+            problem = failure.problem()
+        except AudioError as error:
+            return Failure(Cause.AUDIO, str(error)).problem()
+        except CsbenchError:
+            raise
+        except Exception as error:
+            log.debug("Asking for %s broke.", job.trial, exc_info=True)
+            # It may have struck after the request was billed, and would do so again.
+            fault = Failure(Cause.INTERNAL, f"a fault in csbench: {error!r:.300}")
+            self._retrier.stop(fault)
+            problem = fault.problem()
+        self._problems[job.key] = problem
+        return problem
+
+    async def _record(self, job: Job, answer: Response | Problem | None, *, cached: bool) -> None:
+        problem = answer if isinstance(answer, Problem) else None
+        response = answer if isinstance(answer, Response) else None
+        entry = Entry(job.trial, problem, job.request, job.key, response)
+        await self._shared.recorder.add(entry, self._plan.provider.parse, cached=cached)

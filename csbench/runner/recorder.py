@@ -1,0 +1,95 @@
+"""Streaming answers through the scoring pool and into the results, while requests go on."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+
+import anyio
+from anyio.streams.memory import MemoryObjectReceiveStream
+
+from csbench.providers.base import Parser
+from csbench.records import Entry, Trial
+from csbench.runner.progress import Tally
+from csbench.runner.settle import Unsettled, settle
+from csbench.runner.tasks import task_group
+from csbench.scoring.scorer import ScoringSettings
+from csbench.storage.files import storage_errors
+from csbench.storage.results import Results
+from csbench.workers import batches, cores, in_pool
+
+_BATCH_ENTRIES = 256
+_BATCH_BYTES = 1 << 18
+_LINGER_SECONDS = 0.05  # lets a batch gather, so that the store syncs seldom
+
+Queued = tuple[Unsettled, bool]
+
+
+class Recorder:
+    def __init__(
+        self,
+        results: Results,
+        settings: ScoringSettings,
+        pool: Executor,
+        tallies: Mapping[str, Tally],
+    ) -> None:
+        self._results = results
+        self._settings = settings
+        self._pool = pool
+        self._tallies = tallies
+        self._store_thread = ThreadPoolExecutor(1, "csbench-results")
+        self._send, self._receive = anyio.create_memory_object_stream[Queued](2 * _BATCH_ENTRIES)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Whatever has been added is recorded before this ends, even if it is cancelled."""
+        with self._store_thread:
+            async with task_group() as tasks:
+                with self._receive:
+                    for _ in range(cores()):
+                        tasks.start_soon(self._drain, self._receive.clone())
+                with self._send:
+                    yield
+
+    async def add(self, entry: Entry, parse: Parser | None, *, cached: bool = False) -> None:
+        clip = self._results.clips[entry.trial.clip_id]
+        folder = self._results.view_folder(entry.trial)
+        queued = Unsettled(entry, parse, clip.reference, clip.languages, folder), cached
+        # The stream breaks only once recording has failed, and that error is the one to show.
+        with suppress(anyio.BrokenResourceError):
+            try:
+                self._send.send_nowait(queued)
+            except anyio.WouldBlock:
+                await self._send.send(queued)
+
+    async def stored(self, trials: Sequence[Trial]) -> list[Entry]:
+        return await in_pool(self._store_thread, self._results.entries, trials)
+
+    async def add_stored(self, trials: Sequence[Trial]) -> None:
+        """Score trials again, from what the results hold."""
+        for batch in batches(trials, 128):
+            for entry in await self.stored(batch):
+                await self.add(entry, None)
+
+    async def _drain(self, receive: MemoryObjectReceiveStream[Queued]) -> None:
+        place = f"the results in {self._results.folder}"
+        with receive, anyio.CancelScope(shield=True), storage_errors(place):
+            async for first in receive:
+                if not receive.statistics().current_buffer_used:
+                    await anyio.sleep(_LINGER_SECONDS)
+                batch, cached = zip(*_gather(first, receive), strict=True)
+                settled = await in_pool(self._pool, settle, batch, self._settings)
+                await in_pool(self._store_thread, self._results.save, [e for e, _ in settled])
+                for item, (entry, scores), hit in zip(batch, settled, cached, strict=True):
+                    if item.parse:
+                        self._tallies[entry.trial.provider].add(entry, scores, cached=hit)
+
+
+def _gather(first: Queued, receive: MemoryObjectReceiveStream[Queued]) -> list[Queued]:
+    batch, size = [first], 0
+    with suppress(anyio.WouldBlock, anyio.EndOfStream):
+        while len(batch) < _BATCH_ENTRIES:
+            response = batch[-1][0].entry.response
+            if (size := size + (len(response.raw) if response else 0)) > _BATCH_BYTES:
+                break
+            batch.append(receive.receive_nowait())
+    return batch

@@ -1,0 +1,67 @@
+"""Running every provider's plan at once."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import nullcontext
+
+import anyio
+
+from csbench.providers.base import Local, Remote
+from csbench.runner.backend import Backend
+from csbench.runner.lane import Lane, Shared
+from csbench.runner.local import LocalBackend
+from csbench.runner.plan import Plan, Refresh, set_refresh
+from csbench.runner.progress import Display, Tally
+from csbench.runner.recorder import Recorder
+from csbench.runner.remote import RemoteBackend
+from csbench.scoring.scorer import ScoringSettings
+from csbench.storage.cache import Cache
+from csbench.storage.results import Results
+
+
+async def run_plans(
+    plans: Sequence[Plan],
+    results: Results,
+    cache: Cache,
+    pool: Executor,
+    scoring: ScoringSettings,
+    concurrency: int,
+    display: Display | None,
+) -> list[Tally]:
+    tallies = {p.provider.name: Tally(p.provider.name, len(p), len(p.to_ask)) for p in plans}
+    recorder = Recorder(results, scoring, pool, tallies)
+    local_turn = anyio.Lock()
+
+    def backend(plan: Plan) -> Backend:
+        provider = plan.provider
+        limit = min(
+            concurrency, provider.settings.concurrency or concurrency, len(plan.to_ask) or 1
+        )
+        if isinstance(provider, Local):
+            return LocalBackend(provider, limit, local_turn)
+        assert isinstance(provider, Remote)
+        return RemoteBackend(provider, limit, pool)
+
+    with ThreadPoolExecutor(1, "csbench-cache") as cache_thread:
+        shared = Shared(cache, cache_thread, recorder)
+        lanes = [Lane(plan, backend(plan), shared) for plan in plans]
+        for lane in lanes:
+            await lane.warm_up()
+        with display(list(tallies.values())) if display else nullcontext():
+            async with recorder.running():
+                await shared.grace.run_all([lane.run for lane in lanes])
+
+    for plan in plans:
+        tally, refresh = tallies[plan.provider.name], plan.refresh
+        # Passing faults keep a refresh open for one more run, so that mending them costs only them.
+        if refresh.runs and not tally.pending and (refresh.runs > 1 or not tally.worth_retrying):
+            set_refresh(results, plan.provider, Refresh(refresh.since))
+    return list(tallies.values())
+
+
+async def score_unscored(results: Results, scoring: ScoringSettings, pool: Executor) -> None:
+    """Score whatever a new reference or setting has left without scores."""
+    if trials := results.unscored():
+        recorder = Recorder(results, scoring, pool, {})
+        async with recorder.running():
+            await recorder.add_stored(trials)

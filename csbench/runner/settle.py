@@ -1,0 +1,54 @@
+"""What a worker does with an answer: parse it, score it, and write its files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from csbench.providers.base import Parser
+from csbench.providers.failure import Cause, Failure
+from csbench.records import Entry, Json, Record, Transcript
+from csbench.scoring.scorer import Scorer, Scores, ScoringSettings
+from csbench.storage.views import write_view
+
+
+class Unsettled(Record, frozen=True):
+    entry: Entry
+    parse: Parser | None
+    """None keeps the transcript that the entry already has."""
+    reference: Transcript | None
+    languages: tuple[str, ...]
+    folder: str
+
+
+def settle(
+    batch: Sequence[Unsettled], settings: ScoringSettings
+) -> list[tuple[Entry, Scores | None]]:
+    scorer = Scorer(settings)
+    return [_settle(item, scorer) for item in batch]
+
+
+def _settle(item: Unsettled, scorer: Scorer) -> tuple[Entry, Scores | None]:
+    entry = _parsed(item.entry, item.parse)
+    scores, shown = None, Json()
+    if entry.status != "pending":
+        # A failed trial is scored as if the provider had heard nothing.
+        heard = entry.transcript or Transcript("")
+        scores, shown = scorer.explain(item.reference, heard, item.languages)
+        entry = replace(entry, scores=msgspec.json.encode(scores))
+    write_view(Path(item.folder), entry, shown)
+    return entry, scores
+
+
+def _parsed(entry: Entry, parse: Parser | None) -> Entry:
+    if parse is None or entry.response is None:
+        return entry
+    try:
+        parsed = parse(entry.response.raw, entry.request or {})
+        # A vendor's odd value must surface here, and not when the results are next opened.
+        transcript = msgspec.json.decode(msgspec.json.encode(parsed), type=Transcript)
+    except Exception as error:
+        message = f"the response is kept, but csbench can't read it: {error!r:.300}"
+        return replace(entry, problem=Failure(Cause.PARSE, message).problem())
+    return replace(entry, transcript=transcript)

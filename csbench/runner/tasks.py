@@ -1,0 +1,70 @@
+"""Task groups that raise plain errors, and a grace period for work that is being paid for."""
+
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+
+import anyio
+from anyio.abc import TaskGroup
+
+from csbench.errors import CsbenchError, counted
+
+log = logging.getLogger("csbench")
+
+GRACE_SECONDS = 5
+
+
+@asynccontextmanager
+async def task_group() -> AsyncIterator[TaskGroup]:
+    try:
+        async with anyio.create_task_group() as tasks:
+            yield tasks
+    except BaseExceptionGroup as group:
+        for error in group.exceptions:
+            if isinstance(error, CsbenchError):
+                raise error from error.__cause__
+        raise
+
+
+class Grace:
+    """Cancelling a run starts nothing new, but gives requests in flight a moment to land."""
+
+    def __init__(self) -> None:
+        self._scopes: set[anyio.CancelScope] = set()
+
+    @contextmanager
+    def protect(self) -> Iterator[None]:
+        with anyio.CancelScope(shield=True) as scope:
+            self._scopes.add(scope)
+            try:
+                yield
+            finally:
+                self._scopes.remove(scope)
+
+    async def run_all(self, functions: Sequence[Callable[[], Awaitable[None]]]) -> None:
+        """Run these together. If one raises or the caller is cancelled, the grace period begins."""
+        left = len(functions)
+
+        async def run_one(function: Callable[[], Awaitable[None]]) -> None:
+            nonlocal left
+            await function()
+            if not (left := left - 1):
+                tasks.cancel_scope.cancel()
+
+        async with task_group() as tasks:
+            tasks.start_soon(self._watch)
+            for function in functions:
+                tasks.start_soon(run_one, function)
+
+    async def _watch(self) -> None:
+        try:
+            await anyio.sleep_forever()
+        finally:
+            if self._scopes:
+                waiting = counted(len(self._scopes), "request")
+                log.info("Stopping. Waiting up to %d s for %s in flight.", GRACE_SECONDS, waiting)
+                with anyio.CancelScope(shield=True), anyio.move_on_after(GRACE_SECONDS):
+                    while self._scopes:  # noqa: ASYNC110
+                        await anyio.sleep(0.02)
+                for scope in self._scopes:
+                    scope.shield = False

@@ -1,0 +1,198 @@
+"""A results folder: one SQLite store that is the record, and the files that show it."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from csbench.errors import InputError, StorageError
+from csbench.records import Entry, Problem, ProviderInfo, Response, Trial
+from csbench.storage import rows
+from csbench.storage.files import storage_errors
+from csbench.storage.names import FolderNames
+from csbench.storage.rows import Outcome, StoredClip
+from csbench.storage.views import remove_view
+
+T = TypeVar("T")
+
+FORMAT_VERSION = 1
+STORE = "results.sqlite"
+REPORTS = ("report.json", "report.md", "errors.json")
+_TRIAL = "provider = ? AND clip_id = ? AND condition = ? AND draw = ?"
+_NOT_ASKED = Problem("pending", "interrupted", "the run ended before this trial was answered")
+
+
+class Results:
+    """Not safe for two threads at once: the runner gives it a thread of its own."""
+
+    def __init__(self, folder: Path, db: sqlite3.Connection) -> None:
+        self.folder = folder
+        self._db = db
+        self.clips = {
+            row[0]: rows.to_clip(row) for row in db.execute("SELECT * FROM clips ORDER BY position")
+        }
+        self.providers: dict[str, ProviderInfo] = {}
+        self._provider_folders: dict[str, str] = {}
+        for name, own_folder, info in db.execute("SELECT * FROM providers ORDER BY rowid"):
+            self.providers[name] = msgspec.json.decode(info, type=ProviderInfo)
+            self._provider_folders[name] = own_folder
+
+    def setting(self, name: str, kind: type[T]) -> T | None:
+        row = self._db.execute("SELECT value FROM meta WHERE name = ?", [name]).fetchone()
+        return msgspec.json.decode(row[0], type=kind) if row else None
+
+    def set_setting(self, name: str, value: object) -> None:
+        with self._db:
+            self._db.execute("REPLACE INTO meta VALUES (?, ?)", [name, rows.to_json(value)])
+
+    def set_scoring(self, settings: object) -> None:
+        """Record how trials are scored. If that has changed, they all need scoring again."""
+        if self.setting("scoring", object) != msgspec.json.decode(msgspec.json.encode(settings)):
+            self.forget_scores()
+            self.set_setting("scoring", settings)
+
+    def forget_scores(self) -> None:
+        with self._db:
+            self._db.execute("UPDATE trials SET scores = NULL")
+
+    def set_clips(self, clips: Sequence[StoredClip]) -> None:
+        """Make these the dataset, and undo whatever was worked out from clips that differ."""
+        names = FolderNames(clip.folder for clip in self.clips.values())
+        new = {}
+        with self._db:
+            for clip in clips:
+                old = self.clips.get(clip.id)
+                folder = old.folder if old else names.claim(clip.id)
+                new[clip.id] = msgspec.structs.replace(clip, folder=folder)
+                if old and (old.audio_hash, old.languages) != (clip.audio_hash, clip.languages):
+                    changed = Problem("pending", "changed", "its audio or languages have changed")
+                    self._reset(self._trials("clip_id = ?", clip.id), changed)
+                elif old and old.reference != clip.reference:
+                    self._db.execute("UPDATE trials SET scores = NULL WHERE clip_id = ?", [clip.id])
+            for clip_id in self.clips.keys() - new.keys():
+                self._delete("clip_id = ?", clip_id)
+            if list(new.values()) != list(self.clips.values()):
+                self._db.execute("DELETE FROM clips")
+                self._insert("INSERT", "clips", map(rows.from_clip, enumerate(new.values())))
+        self.clips = new
+
+    def set_provider(self, info: ProviderInfo) -> bool:
+        """Add or update a provider. True if its settings changed, which starts its rows afresh."""
+        old = self.providers.get(info.name)
+        info = msgspec.json.decode(msgspec.json.encode(info), type=ProviderInfo)
+        changed = old is not None and (old.type, old.settings) != (info.type, info.settings)
+        if old is None:
+            taken = [*self._provider_folders.values(), *REPORTS, "report.html", "trials.csv"]
+            names = FolderNames([*taken, STORE, f"{STORE}-journal"])
+            self._provider_folders[info.name] = names.claim(info.name)
+        with self._db:
+            if changed:
+                self._delete("provider = ?", info.name)
+            self._db.execute(
+                "INSERT INTO providers VALUES (?, ?, ?)"
+                " ON CONFLICT (name) DO UPDATE SET info = excluded.info",
+                [info.name, self._provider_folders[info.name], rows.to_json(info)],
+            )
+        self.providers[info.name] = info
+        return changed
+
+    def plan(self, trials: Iterable[Trial]) -> None:
+        """Add trials as pending, unless they are already here."""
+        with self._db:
+            self._insert("INSERT OR IGNORE", "trials", rows.unanswered(trials, _NOT_ASKED))
+
+    def reopen(self, trials: Sequence[Trial]) -> None:
+        """Make trials pending again, because their answers no longer stand."""
+        with self._db:
+            self._reset(trials, _NOT_ASKED)
+
+    def save(self, entries: Iterable[Entry]) -> None:
+        with self._db:
+            self._insert("REPLACE", "trials", map(rows.from_entry, entries))
+
+    def entries(self, trials: Iterable[Trial]) -> list[Entry]:
+        query = f"SELECT * FROM trials WHERE {_TRIAL}"
+        return [
+            rows.to_entry(self._db.execute(query, msgspec.structs.astuple(trial)).fetchone())
+            for trial in trials
+        ]
+
+    def responses(self, provider: str) -> Iterator[tuple[Trial, str, Response]]:
+        """Each response that a provider has given, with its trial and its key."""
+        query = f"""SELECT {rows.TRIAL}, request_key, raw, latency_ms, fetched_at FROM trials
+                    WHERE provider = ? AND raw IS NOT NULL"""
+        for row in self._db.execute(query, [provider]):
+            yield Trial(*row[:4]), row[4], Response(*row[5:])
+
+    def unscored(self) -> list[Trial]:
+        return self._trials("scores IS NULL AND status != 'pending'")
+
+    def outcomes(self) -> Iterator[Outcome]:
+        """Every trial without its bulk, by provider and then in the manifest's order."""
+        query = f"""SELECT {rows.OUTCOME} FROM trials
+                    JOIN clips ON id = clip_id JOIN providers ON name = provider
+                    ORDER BY providers.rowid, position, condition, draw"""
+        return (Outcome(*row) for row in self._db.execute(query))
+
+    def view_folder(self, trial: Trial) -> str:
+        provider, clip = self._provider_folders[trial.provider], self.clips[trial.clip_id].folder
+        return f"{self.folder}/{provider}/{clip}"
+
+    def _trials(self, where: str, *values: str) -> list[Trial]:
+        found = self._db.execute(f"SELECT {rows.TRIAL} FROM trials WHERE {where}", values)
+        return [Trial(*row) for row in found]
+
+    def _reset(self, trials: Sequence[Trial], problem: Problem) -> None:
+        for trial in trials:
+            remove_view(Path(self.view_folder(trial)))
+        self._insert("REPLACE", "trials", rows.unanswered(trials, problem))
+
+    def _delete(self, where: str, value: str) -> None:
+        for trial in self._trials(where, value):
+            remove_view(Path(self.view_folder(trial)))
+        self._db.execute(f"DELETE FROM trials WHERE {where}", [value])
+
+    def _insert(self, verb: str, table: str, values: Iterable[tuple[Any, ...]]) -> None:
+        marks = ", ".join("?" * rows.WIDTH[table])
+        self._db.executemany(f"{verb} INTO {table} VALUES ({marks})", values)
+
+
+@contextmanager
+def open_results(folder: Path, *, create: bool = False, write: bool = True) -> Iterator[Results]:
+    """Open a results folder. Only one process at a time can have it open for writing."""
+    store = folder / STORE
+    with storage_errors(f"the results in {folder}"), ExitStack() as stack:
+        if not store.exists():
+            if not create:
+                raise InputError(f"{folder} holds no results: run `csbench run` first")
+            if own := [name for name in REPORTS if (folder / name).exists()]:
+                raise InputError(f"{folder / own[0]} is not csbench's: choose another --output")
+            folder.mkdir(parents=True, exist_ok=True)
+        if write:
+            stack.enter_context(_locked(folder))
+        db = stack.enter_context(closing(sqlite3.connect(store, 60, check_same_thread=False)))
+        [version] = db.execute("PRAGMA user_version").fetchone()
+        if version == 0:
+            schema = files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
+            db.executescript(f"BEGIN; {schema} COMMIT;")
+        elif version > FORMAT_VERSION:
+            raise StorageError(f"{folder} was written by a newer csbench: upgrade")
+        yield Results(folder.absolute(), db)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    import filelock
+
+    try:
+        held = filelock.FileLock(folder / ".lock", blocking=False).acquire()
+    except filelock.Timeout:
+        raise InputError(
+            f"another csbench is writing to {folder}: wait for it, or choose another --output"
+        ) from None
+    with held:
+        yield

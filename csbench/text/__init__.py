@@ -1,0 +1,1 @@
+"""Normalisers, tokens and language codes."""

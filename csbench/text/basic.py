@@ -1,0 +1,96 @@
+"""`basic`: lower case and no punctuation, right in every script."""
+
+import unicodedata
+import zlib
+
+import regex
+
+from csbench.text.normalizer import Languages, Normalizer
+
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー〆"
+"""The scripts that count one token a character, as the inside of a character class."""
+
+_UNSPACED_CHARACTER = regex.compile(rf"[{UNSPACED}]\p{{M}}*")
+_SPACE_BESIDE_UNSPACED = regex.compile(rf" (?=[{UNSPACED}])|(?<=[{UNSPACED}]\p{{M}}*) ")
+# Signs that are read aloud stay, so that losing one is an error.
+_PUNCTUATION = r"[[\p{P}<>|~^]--['%‰٪&@#]]"
+_APOSTROPHE = regex.compile("[’‘ʼ‛′´`＇]")
+_QUOTED = regex.compile(r"(?<![\w'])'(?=[\w¿¡])((?:[^']|(?<=\w)'(?=\w)){1,300})(?<! )'(?!\w)")
+_INVISIBLE = regex.compile(r"[[\p{Cf}\p{Variation_Selector}\p{Cs}]--\u200b]", regex.V1)
+# NFKC would turn 10² into 102 and 1½ into 11⁄2.
+_COMPATIBLE = regex.compile(r"[^\p{No}™]+")
+_TURKIC = frozenset({"tr", "az"})
+_CAPITAL_I_WORD = regex.compile(r"\b\w*I\w*")
+
+
+class Basic(Normalizer):
+    name = "basic"
+
+    def __init__(self, punctuation: str | None = None) -> None:
+        """`punctuation` lists the characters to remove, in place of Unicode's punctuation."""
+        self._punctuation = punctuation
+        listed = "|".join(map(regex.escape, punctuation or ""))
+        marks = _PUNCTUATION if punctuation is None else listed or "(?!)"
+        separators = regex.compile(rf"{marks}|[\p{{Cc}}\u200b]", regex.V1)
+        self._words = _Words(separators, turkic=False)
+        self._turkic_words = _Words(separators, turkic=True)
+
+    def signature(self, languages: Languages) -> str:
+        plain = super().signature(languages)
+        if self._punctuation is None:
+            return plain
+        return f"{plain}+punct:{zlib.crc32(''.join(sorted(set(self._punctuation))).encode()):08x}"
+
+    def tokens(self, text: str, languages: Languages) -> list[str]:
+        if not text.isascii() or "`" in text:
+            text = _APOSTROPHE.sub("'", text)
+        if "'" in text and (" '" in text or text[0] == "'" or not text.isascii()):
+            text = _QUOTED.sub(r" \1 ", text)
+        words = self._words if _TURKIC.isdisjoint(languages) else self._turkic_words
+        return " ".join(map(words.__getitem__, text.split())).split()
+
+    def pair(
+        self, reference: str, hypothesis: str, languages: Languages
+    ) -> tuple[list[str], list[str]]:
+        if len(languages) > 1 and not _TURKIC.isdisjoint(languages):
+            reference, hypothesis = (
+                self._dot_capital_i(reference, hypothesis),
+                self._dot_capital_i(hypothesis, reference),
+            )
+        return self.tokens(reference, languages), self.tokens(hypothesis, languages)
+
+    def join(self, tokens: list[str]) -> str:
+        text = " ".join(tokens)
+        if text.isascii() or not _UNSPACED_CHARACTER.search(text):
+            return text
+        return _SPACE_BESIDE_UNSPACED.sub("", text)
+
+    def _dot_capital_i(self, text: str, other: str) -> str:
+        """`I` is `ı` in a Turkish word and `i` in an English one: let the other text say which."""
+        known = set(self.tokens(other, ()))
+
+        def settle(word: regex.Match[str]) -> str:
+            return word[0].replace("I", "i") if word[0].lower() in known else word[0]
+
+        return _CAPITAL_I_WORD.sub(settle, text)
+
+
+class _Words(dict[str, str]):
+    """Each written word's tokens, worked out once: most of any text repeats a few words."""
+
+    def __init__(self, separators: regex.Pattern[str], *, turkic: bool) -> None:
+        self._separators = separators
+        self._turkic = turkic
+
+    def __missing__(self, written: str) -> str:
+        word = _INVISIBLE.sub("", written)
+        word = _COMPATIBLE.sub(lambda run: unicodedata.normalize("NFKC", run[0]), word)
+        if self._turkic:
+            word = word.replace("I", "ı")
+        parts = self._separators.split(word)
+        word = unicodedata.normalize("NFC", " ".join(parts).lower().replace("i\u0307", "i"))
+        word = _UNSPACED_CHARACTER.sub(r" \g<0> ", word)
+        if len(self) >= 200_000:
+            self.clear()
+        tokens = self[written] = " ".join(part for part in word.split() if part.strip("'"))
+        return tokens
