@@ -4,7 +4,7 @@ import io
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import msgspec
 from dotenv import load_dotenv
@@ -26,10 +26,15 @@ class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class RunSection(Section, frozen=True):
     providers: tuple[str, ...] = ()
     concurrency: Annotated[int, msgspec.Meta(ge=1)] = 8
+    max_cost: Annotated[float, msgspec.Meta(ge=0)] | None = None
     manifest: str | None = None
     ground_truth: str | None = None
     output: str | None = None
     cache: str | None = None
+
+
+class ScoringOptions(TypedDict, total=False):
+    normalizer: str | None
 
 
 class ScoringSection(Section, frozen=True):
@@ -59,9 +64,12 @@ class Config(msgspec.Struct, frozen=True):
         configured: str | None = getattr(self.run, setting)
         return self.folder / Path(configured).expanduser() if configured else None
 
-    def scoring_settings(self, normalizer: str | None, base: ScoringSettings) -> ScoringSettings:
+    def scoring_settings(self, given: ScoringOptions, base: ScoringSettings) -> ScoringSettings:
         """The argument, else the config, else `base`."""
-        name, punctuation = normalizer or self.scoring.normalizer, self.scoring.punctuation
+        name, punctuation = (
+            given.get("normalizer") or self.scoring.normalizer,
+            self.scoring.punctuation,
+        )
         return ScoringSettings(
             (name.lower(),) if name else base.normalizers,
             base.text if punctuation is None else TextOptions(punctuation),

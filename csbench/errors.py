@@ -41,3 +41,10 @@ def first_few(names: Iterable[str]) -> str:
     every = list(names)
     shown = ", ".join(every[:5])
     return shown if len(every) <= 5 else f"{shown} and {len(every) - 5:,} more"
+
+
+def missing_extra(feature: str, extra: str) -> InputError:
+    """The error for an optional package that isn't installed."""
+    return InputError(
+        f"{feature} needs the {extra!r} extra. In a clone of csbench: pip install '.[{extra}]'"
+    )

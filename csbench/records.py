@@ -45,6 +45,13 @@ class Transcript(Record, frozen=True):
     segments: tuple[Segment, ...] = ()
     languages: tuple[str, ...] = ()
     model_version: str | None = None
+    turns: tuple[Segment, ...] = ()
+    """Who spoke when, where that is known apart from the words, as from an RTTM file."""
+
+    @property
+    def is_wordless(self) -> bool:
+        """True if it gives turns alone. Its empty text then doesn't mean silence."""
+        return bool(self.turns) and not self.text and not self.segments
 
     @classmethod
     def of(cls, segments: tuple[Segment, ...]) -> Self:

@@ -1,10 +1,11 @@
 """Running a benchmark."""
 
 from collections.abc import Sequence
+from typing import Unpack
 
 from csbench.api import AnyPath
 from csbench.api.results import publish
-from csbench.config import load_config
+from csbench.config import ScoringOptions, load_config
 from csbench.errors import DatasetError, InputError
 from csbench.formats.dataset import read_dataset
 from csbench.providers.registry import DEFAULT_PROVIDER, select_providers
@@ -26,13 +27,13 @@ async def run(
     *,
     ground_truth: AnyPath | None = None,
     concurrency: int | None = None,
-    normalizer: str | None = None,
     output: AnyPath | None = None,
     cache: AnyPath | None = None,
     config: AnyPath | None = None,
     limit: int | None = None,
     refresh: bool = False,
     display: Display | None = None,
+    **options: Unpack[ScoringOptions],
 ) -> Summary:
     """Transcribe, score and report. The arguments and their defaults are those of `csbench run`.
 
@@ -44,7 +45,7 @@ async def run(
     settings = load_config(config)
     manifest = settings.path(manifest, "manifest")
     ground_truth = settings.optional_path(ground_truth, "ground_truth")
-    scoring = settings.scoring_settings(normalizer, ScoringSettings())
+    scoring = settings.scoring_settings(options, ScoringSettings())
     Scorer(scoring)  # a wrong name should cost nothing
     specs = [providers] if isinstance(providers, str) else providers
 

@@ -1,9 +1,10 @@
 """Working with a results folder: no audio, cache or network is needed."""
 
 from pathlib import Path
+from typing import Unpack
 
 from csbench.api import AnyPath
-from csbench.config import load_config
+from csbench.config import ScoringOptions, load_config
 from csbench.report.load import summarize
 from csbench.report.summary import Summary
 from csbench.report.write import write_reports
@@ -27,8 +28,8 @@ async def rescore(
     results: AnyPath | None = None,
     *,
     ground_truth: AnyPath | None = None,
-    normalizer: str | None = None,
     config: AnyPath | None = None,
+    **options: Unpack[ScoringOptions],
 ) -> Summary:
     """Score a results folder again, with the current references, and refresh its reports."""
     from csbench.runner.dataset import update_references
@@ -38,7 +39,7 @@ async def rescore(
     settings = load_config(config)
     with open_results(settings.path(results, "output")) as opened, process_pool() as pool:
         before = opened.setting("scoring", ScoringSettings) or ScoringSettings()
-        scoring = settings.scoring_settings(normalizer, before)
+        scoring = settings.scoring_settings(options, before)
         Scorer(scoring)  # a wrong name should change nothing
         update_references(opened, Path(ground_truth) if ground_truth else None)
         opened.forget_scores()

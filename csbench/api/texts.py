@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from csbench.records import Transcript
-from csbench.scoring.scorer import Scorer, Scores, ScoringSettings
+from csbench.scoring.scorer import DEFAULT_NORMALIZER, Scorer, Scores, ScoringSettings
 from csbench.text.languages import language_codes
-from csbench.text.registry import DEFAULT_NORMALIZER, TextOptions
+from csbench.text.registry import TextOptions
 
 
 def score(

@@ -11,13 +11,10 @@ from av.container import InputContainer
 
 from csbench.audio.identity import read_unchanged
 from csbench.errors import AudioError
-from csbench.records import AudioInfo, AudioSource
+from csbench.records import AudioSource
 
 if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-    Samples = NDArray[np.float32]
+    from csbench.audio.samples import Samples
 
 _OPTIONS = {
     "protocol_whitelist": "none",  # a playlist must not reach other files or the network
@@ -35,8 +32,8 @@ _UPLOADABLE = {
 _SEEK_MARGIN_MS = 1000  # lets a lossy decoder settle before the stretch begins
 
 
-def inspect(source: AudioSource, audio_hash: str) -> AudioInfo:
-    """Decode all of the audio, to prove that it can be, and describe it."""
+def decode_through(source: AudioSource) -> tuple[int, str | None]:
+    """Decode it all and keep none. Gives its milliseconds, and its extension if it can go as is."""
     with Path(source.path).open("rb") as file, _opened(file) as container:
         seconds = sum(
             (keep.stop - keep.start) / frame.sample_rate
@@ -48,7 +45,7 @@ def inspect(source: AudioSource, audio_hash: str) -> AudioInfo:
         extension, codecs = _UPLOADABLE.get(container.format.name, (None, ()))
         codec = container.streams.audio[0].codec_context.codec.canonical_name
         as_it_is = source.is_whole and len(container.streams) == 1 and codec.startswith(codecs)
-        return AudioInfo(audio_hash, round(seconds * 1000), extension if as_it_is else None)
+        return round(seconds * 1000), extension if as_it_is else None
 
 
 def decode(source: AudioSource, audio_hash: str) -> tuple["Samples", int]:

@@ -5,7 +5,8 @@ import io
 import av
 import numpy as np
 
-from csbench.audio.decode import Samples, decode
+from csbench.audio.decode import decode
+from csbench.audio.samples import Samples
 from csbench.records import AudioSource
 
 _FLAC_LAYOUTS = ("mono", "stereo", "3.0", "quad", "5.0", "5.1", "6.1", "7.1")

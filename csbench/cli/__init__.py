@@ -1,19 +1,28 @@
 """A file per command: read arguments, call, print. Whatever is slow to import is imported late."""
 
+import gc
+from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
 
-from csbench.cli.cache import cache
-from csbench.cli.init import init
-from csbench.cli.report import report
-from csbench.cli.run import run
-from csbench.cli.score import score
 from csbench.errors import CsbenchError
 from csbench.version import __version__
 
 
 class _Commands(click.Group):
+    """The command NAME is the function NAME in commands/NAME.py."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(path.stem for path in Path(__file__).parent.glob("commands/[a-z]*.py"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = getattr(import_module(f"{__name__}.commands.{cmd_name}"), cmd_name)
+        return command
+
     def invoke(self, ctx: click.Context) -> Any:
         """Turn errors into messages and exit statuses."""
         try:
@@ -30,9 +39,9 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, score, report, init, cache],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="csbench")
 def main() -> None:
     """Find out which speech-to-text setup gets the words right on your own audio."""
+    gc.set_threshold(50_000)  # collecting every 700 objects slows imports, and stalls the loop

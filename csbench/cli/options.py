@@ -12,6 +12,6 @@ ground_truth = click.option(
     metavar="DIR",
     help="References.  [default: ground-truth beside the manifest]",
 )
-normalizer = click.option(
+scoring = click.option(
     "--normalizer", metavar="NAME", help="How text is normalised: basic (the default) or none."
 )

@@ -15,7 +15,7 @@ from csbench.text.languages import language_codes
 if TYPE_CHECKING:
     import httpx
 
-    from csbench.audio.decode import Samples
+    from csbench.audio.samples import Samples
 
 Parser = Callable[[bytes, Json], Transcript]
 Engine = Callable[["Samples", Json], bytes]

@@ -8,7 +8,13 @@ from csbench.providers.settings import ProviderSettings
 from csbench.records import Json, Segment, Transcript, Word
 from csbench.text.languages import language_codes
 
-_DEFAULTS = {"compute_type": "int8", "beam_size": 1, "best_of": 1, "word_timestamps": True, "seed": 0}
+_DEFAULTS = {
+    "compute_type": "int8",
+    "beam_size": 1,
+    "best_of": 1,
+    "word_timestamps": True,
+    "seed": 0,
+}
 
 
 class Whisper(Local):

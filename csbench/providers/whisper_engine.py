@@ -11,14 +11,16 @@ from tqdm import tqdm
 from csbench.records import Json
 
 if TYPE_CHECKING:
-    from csbench.audio.decode import Samples
+    from csbench.audio.samples import Samples
 
 tqdm.set_lock(threading.RLock())  # its own lock is a semaphore, which a stopped worker would leak
 
 
 class WhisperEngine(faster_whisper.WhisperModel):  # type: ignore[misc]
     def __call__(self, samples: "Samples", request: Json) -> bytes:
-        options = {k: v for k, v in request["options"].items() if k not in ("compute_type", "device")}
+        options = {
+            k: v for k, v in request["options"].items() if k not in ("compute_type", "device")
+        }
         ctranslate2.set_random_seed(options.pop("seed"))  # hard clips fall back to sampling
         detecting = options["language"] not in self.supported_languages
         if detecting:

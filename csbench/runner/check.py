@@ -5,6 +5,7 @@ from concurrent.futures import Executor
 from typing import TypeVar
 
 from csbench.audio.identity import file_hash, source_hash
+from csbench.audio.inspect import inspect
 from csbench.errors import AudioError
 from csbench.records import AudioInfo, AudioSource, Clip
 from csbench.storage.cache import Cache
@@ -56,6 +57,4 @@ async def _map(
 
 
 def _inspect(item: tuple[str, AudioSource]) -> AudioInfo:
-    from csbench.audio.decode import inspect  # only workers pay for importing PyAV
-
     return inspect(item[1], item[0])

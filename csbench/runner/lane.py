@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from weakref import WeakValueDictionary
@@ -59,7 +60,8 @@ class Lane:
             if self._plan.to_ask and not self._throttle.stopped_by:
                 try:
                     async with self._backend.running(), task_group() as workers:
-                        for _ in range(min(self._backend.concurrency, len(self._plan.to_ask))):
+                        # A few more workers than slots, so that the next audio is always ready.
+                        for _ in range(math.ceil(self._backend.concurrency * 1.25)):
                             workers.start_soon(self._work, jobs)
                 except Failure as failure:
                     self._retrier.stop(failure)
@@ -69,9 +71,8 @@ class Lane:
         """Parse and score again what is already paid for, in case either has been mended."""
         shared = self._shared
         for jobs in batches(self._plan.in_results, 128):
-            held = await shared.recorder.stored([job.trial for job in jobs])
-            for job, entry in zip(jobs, held, strict=True):
-                await self._record(job, entry.response, cached=True)
+            for entry in await shared.recorder.stored([job.trial for job in jobs]):
+                await shared.recorder.add(entry, self._plan.provider.parse, cached=True)
         for jobs in batches(self._plan.in_cache, 128):
             found = await in_pool(shared.cache_thread, list, map(self._cached, jobs))
             for job, response in zip(jobs, found, strict=True):
@@ -121,7 +122,7 @@ class Lane:
         self._problems[job.key] = problem
         return problem
 
-    async def _record(self, job: Job, answer: Response | Problem | None, *, cached: bool) -> None:
+    async def _record(self, job: Job, answer: Response | Problem, *, cached: bool) -> None:
         problem = answer if isinstance(answer, Problem) else None
         response = answer if isinstance(answer, Response) else None
         entry = Entry(job.trial, problem, job.request, job.key, response)

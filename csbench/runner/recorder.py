@@ -78,10 +78,12 @@ class Recorder:
                     await anyio.sleep(_LINGER_SECONDS)
                 batch, cached = zip(*_gather(first, receive), strict=True)
                 settled = await in_pool(self._pool, settle, batch, self._settings)
-                await in_pool(self._store_thread, self._results.save, [e for e, _ in settled])
+                if changed := [entry for entry, _ in settled if entry]:
+                    await in_pool(self._store_thread, self._results.save, changed)
                 for item, (entry, scores), hit in zip(batch, settled, cached, strict=True):
                     if item.parse:
-                        self._tallies[entry.trial.provider].add(entry, scores, cached=hit)
+                        tally = self._tallies[item.entry.trial.provider]
+                        tally.add(entry or item.entry, scores, cached=hit)
 
 
 def _gather(first: Queued, receive: MemoryObjectReceiveStream[Queued]) -> list[Queued]:

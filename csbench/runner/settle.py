@@ -10,7 +10,7 @@ from csbench.providers.base import Parser
 from csbench.providers.failure import Cause, Failure
 from csbench.records import Entry, Json, Record, Transcript
 from csbench.scoring.scorer import Scorer, Scores, ScoringSettings
-from csbench.storage.views import write_view
+from csbench.storage.views import has_view, write_view
 
 
 class Unsettled(Record, frozen=True):
@@ -22,14 +22,16 @@ class Unsettled(Record, frozen=True):
     folder: str
 
 
-def settle(
-    batch: Sequence[Unsettled], settings: ScoringSettings
-) -> list[tuple[Entry, Scores | None]]:
+Settled = tuple[Entry | None, Scores | None]
+"""The entry to save, or None if it stands as it was, and its scores."""
+
+
+def settle(batch: Sequence[Unsettled], settings: ScoringSettings) -> list[Settled]:
     scorer = Scorer(settings)
     return [_settle(item, scorer) for item in batch]
 
 
-def _settle(item: Unsettled, scorer: Scorer) -> tuple[Entry, Scores | None]:
+def _settle(item: Unsettled, scorer: Scorer) -> Settled:
     entry = _parsed(item.entry, item.parse)
     scores, shown = None, Json()
     if entry.status != "pending":
@@ -37,6 +39,8 @@ def _settle(item: Unsettled, scorer: Scorer) -> tuple[Entry, Scores | None]:
         heard = entry.transcript or Transcript("")
         scores, shown = scorer.explain(item.reference, heard, item.languages)
         entry = replace(entry, scores=msgspec.json.encode(scores))
+    if entry.scores and entry == item.entry and has_view(item.folder):
+        return None, scores
     write_view(Path(item.folder), entry, shown)
     return entry, scores
 
@@ -50,5 +54,6 @@ def _parsed(entry: Entry, parse: Parser | None) -> Entry:
         transcript = msgspec.json.decode(msgspec.json.encode(parsed), type=Transcript)
     except Exception as error:
         message = f"the response is kept, but csbench can't read it: {error!r:.300}"
-        return replace(entry, problem=Failure(Cause.PARSE, message).problem())
-    return replace(entry, transcript=transcript)
+        problem = Failure(Cause.PARSE, message).problem()
+        return replace(entry, problem=problem, transcript=None, scores=None)
+    return replace(entry, problem=None, transcript=transcript)

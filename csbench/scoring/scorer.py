@@ -5,9 +5,10 @@ from csbench.scoring.cer import character_errors
 from csbench.scoring.counts import ErrorRate
 from csbench.scoring.wer import WordErrors, word_errors
 from csbench.text.normalizer import Languages
-from csbench.text.registry import DEFAULT_NORMALIZER, TextOptions, load_normalizer
+from csbench.text.registry import TextOptions, load_normalizer
 from csbench.version import __version__
 
+DEFAULT_NORMALIZER = "basic"
 NO_REFERENCE = "no reference"
 
 

@@ -16,6 +16,7 @@ from csbench.storage.files import storage_errors
 from csbench.storage.names import FolderNames
 from csbench.storage.rows import Outcome, StoredClip
 from csbench.storage.views import remove_view
+from csbench.version import __version__
 
 T = TypeVar("T")
 
@@ -50,10 +51,12 @@ class Results:
             self._db.execute("REPLACE INTO meta VALUES (?, ?)", [name, rows.to_json(value)])
 
     def set_scoring(self, settings: object) -> None:
-        """Record how trials are scored. If that has changed, they all need scoring again."""
-        if self.setting("scoring", object) != msgspec.json.decode(msgspec.json.encode(settings)):
+        """Record how trials are scored. A change to that, or to csbench, voids every score."""
+        scored_by = [__version__, rows.to_json(settings)]
+        if self.setting("scoredBy", list) != scored_by:
             self.forget_scores()
             self.set_setting("scoring", settings)
+            self.set_setting("scoredBy", scored_by)
 
     def forget_scores(self) -> None:
         with self._db:

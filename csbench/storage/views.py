@@ -1,5 +1,6 @@
 """The per-clip files: a view of the store, for people and for `grep`."""
 
+import os
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -39,6 +40,14 @@ def write_view(folder: Path, entry: Entry, scores: Json | None) -> None:
             (folder / name).unlink(missing_ok=True)
     for name, data in files.items():
         write_file(folder / name, data)
+
+
+def has_view(folder: str) -> bool:
+    """Whether an answered trial's files are all there."""
+    try:
+        return set(_FILES[:3]) <= set(os.listdir(folder))  # noqa: PTH208
+    except OSError:
+        return False
 
 
 def remove_view(folder: Path) -> None:

@@ -6,13 +6,13 @@ from csbench.errors import InputError
 from csbench.records import Record
 from csbench.text.normalizer import Normalizer
 
-DEFAULT_NORMALIZER = "basic"
-
 
 class TextOptions(Record, frozen=True):
     """The user's adjustments to the normalisers that take any."""
 
     punctuation: str | None = None
+    equivalents: tuple[tuple[str, ...], ...] = ()
+    """Groups of spellings that are the same speech."""
 
 
 @cache

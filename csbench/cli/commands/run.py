@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     metavar="N",
     help="Requests in flight for each provider.  [default: 8]",
 )
-@options.normalizer
+@options.scoring
 @click.option("--output", metavar="DIR", help="The results folder.  [default: results]")
 @options.cache
 @options.config

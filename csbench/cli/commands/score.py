@@ -8,7 +8,7 @@ from csbench.cli import options
 @click.command()
 @options.results
 @options.ground_truth
-@options.normalizer
+@options.scoring
 @options.config
 def score(**arguments: Any) -> None:
     """Score a results folder again and refresh its report, with no request."""

@@ -1,0 +1,29 @@
+"""Proving that audio can be decoded, and describing it."""
+
+import os
+import wave
+from pathlib import Path
+
+from csbench.records import AudioInfo, AudioSource
+
+
+def inspect(source: AudioSource, audio_hash: str) -> AudioInfo:
+    if source.is_whole and (duration_ms := _plain_wav_ms(source.path)):
+        return AudioInfo(audio_hash, duration_ms, "wav")
+    from csbench.audio.decode import decode_through  # only what needs PyAV pays for importing it
+
+    return AudioInfo(audio_hash, *decode_through(source))
+
+
+def _plain_wav_ms(path: str) -> int:
+    """Plain PCM has no codec that could fail, so a header that fits the file is proof enough.
+
+    That is twenty times as quick as decoding. Anything else gives 0.
+    """
+    try:
+        with Path(path).open("rb") as file, wave.open(file) as wav:
+            channels, width, rate, frames, *_ = wav.getparams()
+            fits = file.tell() + channels * width * frames <= os.fstat(file.fileno()).st_size
+            return round(1000 * frames / rate) if fits and width <= 4 else 0
+    except Exception:  # `wave` raises almost anything on a file that it doesn't understand
+        return 0
