@@ -1,6 +1,6 @@
 """The main job against a slow server, beside a thread pool on the plain SDK.
 
-    python benchmarks/scheduler.py [CLIPS [CONCURRENCY [DELAY_SECONDS]]]
+python benchmarks/scheduler.py [CLIPS [CONCURRENCY [DELAY_SECONDS]]]
 """
 
 import json
