@@ -6,6 +6,8 @@ from csbench.errors import InputError
 from csbench.records import Record
 from csbench.text.normalizer import Normalizer
 
+BUILT_IN = ("basic", "none", "whisper", "srb")
+
 
 class TextOptions(Record, frozen=True):
     """The user's adjustments to the normalisers that take any."""
@@ -25,4 +27,24 @@ def load_normalizer(name: str, options: TextOptions) -> Normalizer:
             from csbench.text.basic import Basic
 
             return Basic(options.punctuation)
-    raise InputError(f"there is no normaliser {name!r}: choose none or basic")
+        case "whisper":
+            from csbench.text.recipes.whisper import Whisper
+
+            return Whisper()
+        case "srb":
+            from csbench.text.recipes.srb import SpeechRobustBench
+
+            return SpeechRobustBench()
+    if ":" in name:
+        from csbench.text.recipes.own import load_own
+
+        return load_own(name)
+    raise InputError(
+        f"there is no normaliser {name!r}: choose {', '.join(BUILT_IN)}, "
+        "or name your own as module:function or file.py:function"
+    )
+
+
+def canonical_name(name: str) -> str:
+    """Built-in names are the same in any letter case. A user's own is left as it is."""
+    return name.lower() if name.lower() in BUILT_IN else name

@@ -1,0 +1,1 @@
+"""Normalisers that others defined: the published recipes, and a user's own."""
