@@ -41,9 +41,9 @@ def test_every_problem_is_listed_before_any_request(project, server):
         "manifest.json:7: this is not valid JSON",
         "manifest.json:8: it names no audio",
         "manifest.json:9: expected an object",
-        "stray.json: the id 'stray' matches no clip",
+        "stray.json:1: the id 'stray' matches no clip",
         "c0.json:3: this is not valid JSON",
-        "c4.json: segment 1: it ends (1 ms) before it starts",
+        "c4.json:1: segment 1: it ends (1 ms) before it starts",
     ]:
         assert expected in output
     assert not server.calls

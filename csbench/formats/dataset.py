@@ -7,6 +7,7 @@ import msgspec
 
 from csbench.formats.ground_truth import read_ground_truth
 from csbench.formats.manifest import read_manifest
+from csbench.formats.transcripts import transcript_files
 from csbench.records import Clip
 
 
@@ -28,9 +29,9 @@ def read_dataset(manifest: Path, ground_truth: Path | None, problems: list[str])
         problems.append(f"{manifest}: it lists no clips")
 
     beside = manifest.parent / "ground-truth"
-    if ground_truth or beside.is_dir():
+    if ground_truth or (beside.is_dir() and transcript_files(beside)):
         for clip_id, reference in read_ground_truth(
             ground_truth or beside, clips, problems
         ).items():
-            clips[clip_id] = msgspec.structs.replace(clips[clip_id], reference=reference)
+            clips[clip_id] = msgspec.structs.replace(clips[clip_id], reference=reference.transcript)
     return [*clips.values(), *repeats]  # the repeats' audio is still worth checking

@@ -1,5 +1,6 @@
 """Reading text and JSON, with errors that name the file and the line."""
 
+import os
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -10,11 +11,31 @@ import msgspec
 
 from csbench.errors import InputError
 
+AUDIO_EXTENSIONS = frozenset(
+    {"3gp", "aac", "aif", "aiff", "amr", "au", "avi", "caf", "flac", "m4a", "m4b", "mka", "mkv"}
+    | {
+        "mov",
+        "mp2",
+        "mp3",
+        "mp4",
+        "mpeg",
+        "mpga",
+        "oga",
+        "ogg",
+        "opus",
+        "sph",
+        "wav",
+        "webm",
+        "wma",
+    }
+)
+_LITTER = re.compile(r"\.|~\$|__MACOSX$|__pycache__$|Thumbs\.db$|desktop\.ini$|.*~$")
+
 
 def read_text(path: Path) -> str:
     """UTF-8, with or without a byte-order mark, and with any line ending."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}:{line}: this is not UTF-8; save the file as UTF-8") from None
@@ -22,6 +43,9 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: there is no such file") from None
     except OSError as error:
         raise InputError(f"{path}: it can't be read ({error.strerror})") from None
+    if "\0" in text:  # UTF-16 can pass for UTF-8 with a zero between the letters
+        raise InputError(f"{path}:1: this is not UTF-8; save the file as UTF-8")
+    return text.replace("\n\ufeff", "\n")  # files joined with `cat` keep their marks
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -46,10 +70,25 @@ def plain_name(field: str) -> str:
     return re.sub(r"[\s_-]", "", field).lower()
 
 
-def visible_files(folder: Path) -> list[Path]:
-    """The files in and below a folder, without the hidden ones that systems and editors leave."""
+def is_audio(name: str) -> bool:
+    stem, _, extension = name.rpartition(".")
+    return bool(stem) and extension.lower() in AUDIO_EXTENSIONS
+
+
+def without_audio_extension(name: str) -> str:
+    return name.rpartition(".")[0] if is_audio(name) else name
+
+
+def visible_files(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
+    """The files in and below a folder, without those that systems and editors leave."""
+    if (real := folder.resolve()) in above:  # a link back up the tree
+        return []
+    try:
+        entries = sorted((entry.name, entry.is_dir()) for entry in os.scandir(folder))
+    except OSError as error:
+        raise InputError(f"{folder}: it can't be read ({error.strerror})") from None
     found = []
-    for path in sorted(folder.iterdir()):
-        if not path.name.startswith((".", "__MACOSX")):
-            found += visible_files(path) if path.is_dir() else [path]
+    for name, is_folder in entries:
+        if not _LITTER.match(name):
+            found += visible_files(folder / name, (*above, real)) if is_folder else [folder / name]
     return found

@@ -1,37 +1,29 @@
-"""A folder of references, paired with clips by id."""
+"""A file or folder of references, paired with clips by id."""
 
-import unicodedata
 from collections.abc import Collection
 from pathlib import Path
 
-from csbench.errors import InputError
-from csbench.formats.files import visible_files
-from csbench.formats.transcript_json import read_transcript_json
-from csbench.records import Transcript
+from csbench.formats.document import Document
+from csbench.formats.files import without_audio_extension
+from csbench.formats.transcripts import read_transcripts
 
 
 def read_ground_truth(
-    folder: Path, clip_ids: Collection[str], problems: list[str]
-) -> dict[str, Transcript]:
+    path: Path, clip_ids: Collection[str], problems: list[str]
+) -> dict[str, Document]:
     """The references by clip id. Whatever is wrong with them is added to `problems`."""
-    if not folder.is_dir():
-        problems.append(f"{folder}: there is no such folder of references")
+    if not path.exists():
+        problems.append(f"{path}: there is no such file or folder of references")
         return {}
-    references: dict[str, Transcript] = {}
-    found_in: dict[str, Path] = {}
-    for path in visible_files(folder):
-        if path.suffix.lower() != ".json":
-            continue
-        try:
-            clip_id, transcript = read_transcript_json(path)
-        except InputError as error:
-            problems.append(str(error))
-            continue
-        clip_id = unicodedata.normalize("NFC", clip_id)
-        if clip_id in found_in:
-            problems.append(f"{path}: {clip_id!r} already has a reference, {found_in[clip_id]}")
-        elif clip_id not in clip_ids:
-            problems.append(f"{path}: the id {clip_id!r} matches no clip in the manifest")
-        else:
-            references[clip_id], found_in[clip_id] = transcript, path
+    # `a` and `a.wav` name the same clip, unless the dataset has both.
+    by_stem = {without_audio_extension(clip_id): clip_id for clip_id in clip_ids}
+    references: dict[str, Document] = {}
+    strays = []
+    for name, document in read_transcripts(path, problems).items():
+        clip_id = name if name in clip_ids else by_stem.get(without_audio_extension(name))
+        if clip_id is None:
+            strays.append(f"{document.origin}: the id {name!r} matches no clip in the manifest")
+        elif (first := references.setdefault(clip_id, document)) is not document:
+            problems.append(f"{document.origin}: {clip_id!r} has a reference in {first.origin}")
+    problems += strays
     return references

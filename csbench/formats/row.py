@@ -1,11 +1,28 @@
 """One object or table row from a user's file, read leniently by name and strictly by value."""
 
 import math
+import re
 from typing import Any
 
 from csbench.errors import InputError
 from csbench.formats.files import plain_name
 from csbench.records import Json
+from csbench.text.languages import language_codes
+
+# What each field can be called, best first.
+ID = ("id", "audioId", "utt_id", "utterance_id", "clip_id", "segment_id", "uttid", "utt", "key")
+AUDIO = (
+    *("audioPath", "audio_filepath", "file_name", "audio", "path", "file"),
+    *("audio_file", "file_path", "wav", "wav_path", "wav_filename"),
+)
+TEXT = (
+    *("text", "transcription", "transcript", "sentence", "reference"),
+    *("ref", "ground_truth", "raw_text", "normalized_text"),
+)
+PREDICTION = ("pred_text", "hypothesis", "hyp", "prediction", "pred")
+LANGUAGES = ("languagePair", "languages", "language", "lang", "locale")
+
+_DECIMAL_COMMA = re.compile(r"(?![1-9]\d{0,2},\d{3}$)\d+,\d+")
 
 
 class Row:
@@ -46,17 +63,39 @@ class Row:
             return value
         raise self.error(f"{names[0]!r} should be a list, not {value!r:.40}")
 
+    def audio(self) -> str | None:
+        """The audio's path. Hugging Face exports it as `{"path": ...}`."""
+        value = self.take(*AUDIO)
+        if isinstance(value, dict):
+            value = value.get("path")
+        if value is not None and (not isinstance(value, str) or "\0" in value):
+            raise self.error(f"the audio should be the path of a file, not {value!r:.40}")
+        return (value or "").strip().replace("\\", "/") or None
+
+    def languages(self) -> tuple[str, ...]:
+        value = self.take(*LANGUAGES)
+        tags = [value] if isinstance(value, str) else value or []
+        if not isinstance(tags, list) or not all(isinstance(tag, str) for tag in tags):
+            raise self.error(f'the languages should look like ["en", "es"], not {value!r:.40}')
+        return language_codes(tags)
+
     def milliseconds(self, *names: str, unit_ms: int = 1) -> int | None:
         value = self.take(*names)
         if value is None or value == "":
             return None
-        try:
-            number = float(value)
-        except (TypeError, ValueError, OverflowError):
-            number = math.nan
-        if not 0 <= number < 1e12:
+        if (time := to_milliseconds(value, unit_ms)) is None:
             raise self.error(f"{names[0]!r} should be a time from 0 up, not {value!r:.40}")
-        return round(number * unit_ms)
+        return time
 
     def unused(self) -> Json:
         return {name: value for name, value in self._data.items() if value is not None}
+
+
+def to_milliseconds(value: Any, unit_ms: int = 1000) -> int | None:
+    """None unless it is a time from 0 up. A comma is decimal, unless it could mark thousands."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        is_decimal = isinstance(value, str) and _DECIMAL_COMMA.fullmatch(value)
+        number = float(value.replace(",", ".")) if is_decimal else math.nan
+    return round(number * unit_ms) if 0 <= number < 1e12 else None

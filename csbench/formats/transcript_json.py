@@ -1,30 +1,31 @@
 """csbench's own JSON for a reference or a transcript."""
 
-from pathlib import Path
-
-from csbench.formats.files import parse_json, read_text
 from csbench.formats.row import Row
+from csbench.formats.timed import in_time_order, span
 from csbench.records import Segment, Transcript, Word
 from csbench.text.languages import language_code
 
 
-def read_transcript_json(path: Path) -> tuple[str, Transcript]:
-    """The clip's id, which is the file's name unless `audioId` gives it, and the transcript."""
-    row = Row(parse_json(read_text(path), path), str(path))
-    return row.label("audioId", "id") or path.stem, _transcript(row)
-
-
-def _transcript(row: Row) -> Transcript:
-    text, listed = row.text("text"), row.items("segments")
-    if text is None and listed is None:
-        raise row.error("it needs 'segments' or 'text'")
-    segments = [
+def transcript_in(row: Row, text_names: tuple[str, ...]) -> Transcript:
+    text, listed, turns = row.text(*text_names), row.items("segments"), row.items("turns")
+    if text is None and listed is None and not turns:
+        raise row.error("it needs 'text' or 'segments'")
+    segments = in_time_order(
         _segment(Row(item, f"{row.where}: segment {number}"))
         for number, item in enumerate(listed or [], 1)
-    ]
-    if all(segment.start_ms is not None for segment in segments):
-        segments.sort(key=lambda segment: segment.start_ms or 0)
-    return Transcript.of(tuple(segments)) if text is None else Transcript(text, tuple(segments))
+    )
+    return Transcript(
+        Transcript.of(segments).text if text is None else text,
+        segments,
+        turns=in_time_order(
+            _turn(Row(item, f"{row.where}: turn {number}"))
+            for number, item in enumerate(turns or [], 1)
+        ),
+    )
+
+
+def _turn(row: Row) -> Segment:
+    return Segment("", *_times(row), speaker=row.label("speaker"))
 
 
 def _segment(row: Row) -> Segment:
@@ -40,8 +41,12 @@ def _word(row: Row) -> Word:
     text = row.text("text", "word")
     if text is None:
         raise row.error("it has no 'text'")
-    start, end = row.milliseconds("startMs"), row.milliseconds("endMs")
-    if start is not None and end is not None and end < start:
-        raise row.error(f"it ends ({end} ms) before it starts ({start} ms)")
     language = row.label("language", "lang")
-    return Word(text, start, end, language and language_code(language), row.label("speaker"))
+    return Word(text, *_times(row), language and language_code(language), row.label("speaker"))
+
+
+def _times(row: Row) -> tuple[int | None, int | None]:
+    start, end = row.milliseconds("startMs"), row.milliseconds("endMs")
+    if start is None and end is None:  # as Whisper writes them
+        start, end = row.milliseconds("start", unit_ms=1000), row.milliseconds("end", unit_ms=1000)
+    return (start, end) if start is None or end is None else span(start, end, row.where)

@@ -85,12 +85,11 @@ def update_references(results: Results, ground_truth: Path | None) -> None:
     problems: list[str] = []
     references = {}
     if ground_truth:
-        references = read_ground_truth(ground_truth, results.clips, problems)
+        documents = read_ground_truth(ground_truth, results.clips, problems)
+        references = {name: document.transcript for name, document in documents.items()}
         origin = Origin(origin.manifest, relative_path(ground_truth.resolve(), home))
         kept = [c.id for c in results.clips.values() if c.reference and c.id not in references]
-        if not references and not problems:
-            problems.append(f"{ground_truth}: it holds no references")
-        elif kept and not problems:
+        if kept and not problems:
             log.info("Not in %s, so keeping their references: %s.", ground_truth, first_few(kept))
     else:
         folder = (home / origin.ground_truth).resolve() if origin.ground_truth else None

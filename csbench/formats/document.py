@@ -1,0 +1,27 @@
+"""What every transcript format is read into."""
+
+from pathlib import Path
+
+import msgspec
+
+from csbench.formats.files import without_audio_extension
+from csbench.records import Json, Record, Transcript
+
+
+class Document(Record, frozen=True):
+    """The transcript of one clip, as a user's file gives it."""
+
+    id: str
+    transcript: Transcript
+    languages: tuple[str, ...] = ()
+    fields: Json = msgspec.field(default_factory=dict)
+    """Other columns, such as `speaker` or `recording`."""
+    named_after_file: bool = False
+    """True where the id is only the file's name."""
+    origin: str = ""
+    """The file and line, for messages."""
+
+
+def whole_file(path: Path, transcript: Transcript, languages: tuple[str, ...] = ()) -> Document:
+    """The document of a file that holds one transcript and no id: `a.txt`, or `a.wav.txt`."""
+    return Document(without_audio_extension(path.stem), transcript, languages, {}, True, str(path))

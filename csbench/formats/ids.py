@@ -1,0 +1,34 @@
+"""Telling an id from a word, and making ids from the names of files."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+# Chinese and Thai put no space after a word, so only an underscore makes their letters an id.
+_ID = re.compile(
+    r"""(?!\d+(st|nd|rd|th|s|am|pm|k)$ | \d+\.\d+$)  # 2nd, 1990s and 3.5 are words
+    ( (?=.*\d) [0-9A-Za-zÀ-ɏ\u0300-\u036f./\\+=\#@~-]+ | (?=[^_].*_) [^\s,;:]+ ) (?<![./-])""",
+    re.VERBOSE,
+)
+_SURE_ID = re.compile(r"(?i).*(\d_|_\d|-0\d{3})|(utt|utterance|seg|clip|sample|audio|file|id)-?\d")
+
+
+def could_be_id(token: str) -> bool:
+    """It has a digit or an underscore, and no punctuation of the kind that a sentence has."""
+    return _ID.fullmatch(token) is not None
+
+
+def is_surely_id(token: str) -> bool:
+    """Nobody says it: `utt1`, `call_07`, `84-121123-0000`. They do say `B12` and `COVID-19`."""
+    return could_be_id(token) and _SURE_ID.match(token) is not None
+
+
+def ids_after_audio(clips: Iterable[tuple[str, int]]) -> list[str]:
+    """An id for each audio path and offset: the file's name, or its path where names are shared."""
+    named = [(PurePosixPath(written), offset) for written, offset in clips]
+    stems = Counter(path.stem for path in {path for path, _ in named})
+    return [
+        (path.stem if stems[path.stem] == 1 else str(path)) + (f"_{offset}ms" if offset else "")
+        for path, offset in named
+    ]

@@ -1,0 +1,108 @@
+"""CSV and TSV, as programs and spreadsheets write them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from csbench.errors import InputError
+from csbench.formats.files import is_audio, numbered_lines, plain_name
+from csbench.formats.ids import could_be_id
+from csbench.formats.row import AUDIO, ID, PREDICTION, TEXT
+from csbench.records import Json
+
+_KEYS = frozenset(map(plain_name, (*ID, *AUDIO)))
+_KNOWN = _KEYS | frozenset(map(plain_name, (*TEXT, *PREDICTION)))
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_HEADER_WITHIN = 20  # lines
+
+
+def rows(text: str, path: Path, problems: list[str]) -> Iterator[tuple[str, Json]]:
+    """Each row's place, and its cells by column. An empty cell is left out, unless it is text."""
+    if not text.strip():
+        return
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))  # a cell can hold a whole call
+    lines, file = text.split("\n"), str(path)
+    skipped, separator, names = _header(text, path)
+    width = len(names)
+    optional = [n for n in names if plain_name(n) in _KEYS or plain_name(n) not in _KNOWN]
+    for number, cells in _cells(lines, skipped, separator, width, path):
+        cells = list(map(str.strip, cells))
+        if not any(cells) or cells == names:
+            continue
+        row = dict(zip(names, cells, strict=False))
+        if len(cells) != width and (any(cells[width:]) or set(names) - set(row) - set(optional)):
+            problems.append(
+                f"{file}:{number}: expected {width} cells, not {len(cells)}. "
+                f"Put a text that holds {separator!r} in double quotes"
+            )
+            continue
+        if "" in cells:
+            row = {name: cell for name, cell in row.items() if cell or name not in optional}
+        yield f"{file}:{number}", row
+
+
+def _header(text: str, path: Path) -> tuple[int, str, list[str]]:
+    """How many lines come before the rows, the separator, and the columns' names."""
+    candidates = [
+        (number, separator, [cell.strip() for cell in _split(line, separator)])
+        for number, line in islice(numbered_lines(text), _HEADER_WITHIN)
+        for separator in "\t,;|"
+    ]
+    number, separator, names = max(candidates, key=lambda found: _likeness(found[2]))
+    if _likeness(names):
+        names = [name or f"column {index}" for index, name in enumerate(names, 1)]
+        plain = list(map(plain_name, names))
+        if twice := [name for name in plain if name in _KNOWN and plain.count(name) > 1]:
+            raise InputError(f"{path}:{number}: two columns are named {twice[0]!r}")
+        return number, separator, names
+    for number, separator, cells in candidates[:4]:
+        if len(cells) == 2 and (is_audio(cells[0]) or could_be_id(cells[0])):
+            return number - 1, separator, ["path" if is_audio(cells[0]) else "id", "text"]
+    raise InputError(
+        f"{path}:{candidates[0][0]}: expected a header that names the columns, "
+        "such as id,text or path,text"
+    )
+
+
+def _likeness(cells: list[str]) -> int:
+    """How much a line is like a header, which names an id or an audio file at least."""
+    names = set(map(plain_name, cells))
+    return min(len(names & _KNOWN), 2) if names & _KEYS else 0
+
+
+def _split(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+
+
+def _cells(
+    lines: list[str], skipped: int, separator: str, width: int, path: Path
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row's first line and its cells."""
+    body = lines[skipped:]
+    # Common Voice never quotes, so a sentence can open a quotation mark and not close it.
+    if separator == "\t" and all(line.count("\t") == width - 1 for line in body if line.strip()):
+        for number, line in enumerate(body, skipped + 1):
+            cells = line.split("\t")
+            yield number, list(map(_unquoted, cells)) if '"' in line else cells
+        return
+    reader = csv.reader(
+        io.StringIO("\n".join(body)), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    number = skipped + 1
+    try:
+        for cells in reader:
+            yield number, cells
+            number = skipped + reader.line_num + 1
+    except csv.Error:
+        raise InputError(
+            f"{path}:{number}: its quotation marks don't pair up. Put the whole cell in double "
+            'quotes, and write "" for each one inside it'
+        ) from None
+
+
+def _unquoted(cell: str) -> str:
+    found = _QUOTED.fullmatch(cell)
+    return found[1].replace('""', '"') if found else cell
