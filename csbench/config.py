@@ -46,6 +46,7 @@ class _File(Section, frozen=True):
     run: RunSection = RunSection()
     scoring: ScoringSection = ScoringSection()
     providers: dict[str, dict[str, object]] = {}
+    conditions: dict[str, object] = {}
 
 
 class Config(msgspec.Struct, frozen=True):
@@ -53,6 +54,7 @@ class Config(msgspec.Struct, frozen=True):
     run: RunSection
     scoring: ScoringSection
     providers: dict[str, ProviderSettings]
+    conditions: dict[str, object]
 
     def path(self, given: str | os.PathLike[str] | None, setting: str) -> Path:
         return self.optional_path(given, setting) or Path(_DEFAULT_PATHS[setting])
@@ -92,7 +94,7 @@ def load_config(given: str | os.PathLike[str] | None) -> Config:
             providers[name] = msgspec.convert(entry, ProviderSettings)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
         raise InputError(f"{where}: {_reworded(str(error), where != str(path))}") from None
-    return Config(path.parent, file.run, file.scoring, providers)
+    return Config(path.parent, file.run, file.scoring, providers, file.conditions)
 
 
 def _reworded(message: str, in_provider: bool) -> str:
