@@ -1,37 +1,98 @@
-"""A dataset: the manifest's clips, each with its reference."""
+"""A dataset in any layout: its clips, each with its reference."""
 
+import glob
+import re
 import unicodedata
 from pathlib import Path
 
 import msgspec
 
-from csbench.formats.ground_truth import read_ground_truth
+from csbench.errors import InputError, first_few
+from csbench.formats.audio_folder import read_audio_folder
+from csbench.formats.files import first_problems, is_audio, visible_files
+from csbench.formats.ground_truth import add_references, read_ground_truth
+from csbench.formats.hugging_face import read_hub, read_saved
+from csbench.formats.kaldi_folder import read_kaldi_folder
 from csbench.formats.manifest import read_manifest
 from csbench.formats.transcripts import transcript_files
 from csbench.records import Clip
+
+_GROUND_TRUTH = "ground-truth"
+_MANIFEST = re.compile(r"(?i)(manifest|metadata)\.(jsonl?|[ct]sv)")
+_KALDI_FILES = ("wav.scp", "text", "segments")
+_OWN_FILES = ("results.sqlite", "cache.db")
 
 
 def read_dataset(manifest: Path, ground_truth: Path | None, problems: list[str]) -> list[Clip]:
     """Read all that can be read, and add whatever is wrong to `problems`.
 
-    References come from `ground_truth`, or else from `ground-truth/` beside the manifest. A file
-    there outranks text in the manifest.
+    References come from `ground_truth`, or else from `ground-truth/` beside the manifest. One
+    there outranks the dataset's own text.
     """
+    source, found = locate(manifest), list[str]()
     clips: dict[str, Clip] = {}
     repeats = []
-    for clip in read_manifest(manifest, problems):
+    for clip in _read_clips(source, found):
         clip = msgspec.structs.replace(clip, id=unicodedata.normalize("NFC", clip.id))
         first = clips.setdefault(clip.id, clip)
         if first is not clip:
-            problems.append(f"{clip.origin}: duplicate id {clip.id!r}, first at {first.origin}")
+            found.append(f"{clip.origin}: duplicate id {clip.id!r}, first at {first.origin}")
             repeats.append(clip)
-    if not clips and not problems:
-        problems.append(f"{manifest}: it lists no clips")
+    if not clips and not found:
+        found.append(f"{source}: it lists no clips")
+    problems += first_problems(found, source)
 
-    beside = manifest.parent / "ground-truth"
-    if ground_truth or (beside.is_dir() and transcript_files(beside)):
-        for clip_id, reference in read_ground_truth(
-            ground_truth or beside, clips, problems
-        ).items():
-            clips[clip_id] = msgspec.structs.replace(clips[clip_id], reference=reference.transcript)
-    return [*clips.values(), *repeats]  # the repeats' audio is still worth checking
+    if ground_truth is None and isinstance(source, Path):
+        beside = (source if source.is_dir() else source.parent) / _GROUND_TRUTH
+        if beside.is_dir() and transcript_files(beside) and not is_audio(source.name):
+            ground_truth = beside
+    documents = read_ground_truth(ground_truth, problems) if ground_truth and clips else {}
+    # The repeats' audio is still worth checking.
+    return [*add_references(list(clips.values()), documents, problems), *repeats]
+
+
+def locate(manifest: Path) -> Path | str:
+    """The file or folder that defines a dataset, however it was named, or its name on the hub."""
+    if not manifest.exists():
+        # A setting is joined to its config file's folder, so the name may come last in a path.
+        on_hub = re.search(r"(?:^|/)(hf:.*)", manifest.as_posix())
+        return on_hub[1] if on_hub else manifest
+    if not manifest.is_dir():
+        is_kaldi = manifest.name in _KALDI_FILES and (manifest.parent / "wav.scp").exists()
+        return manifest.parent if is_kaldi else manifest
+    listed = sorted(path.name for path in manifest.glob("*") if _MANIFEST.fullmatch(path.name))
+    if len(listed) > 1:
+        raise InputError(f"{manifest}: it holds {first_few(listed)}; name the one to read")
+    return manifest / listed[0] if listed else manifest
+
+
+def _read_clips(source: Path | str, problems: list[str]) -> list[Clip]:
+    if isinstance(source, str):
+        return read_hub(source, problems)
+    if source.is_dir():
+        return _read_folder(source, problems)
+    if source.suffix.lower() == ".parquet" and source.exists():
+        return read_saved(source, problems)
+    if is_audio(source.name) and source.exists():
+        namesakes = source.parent.glob(f"{glob.escape(source.stem)}.*")
+        others = sorted(file for file in namesakes if not is_audio(file.name))
+        return read_audio_folder(source.parent, [source, *others], problems)
+    return read_manifest(source, problems)
+
+
+def _read_folder(folder: Path, problems: list[str]) -> list[Clip]:
+    if (folder / "wav.scp").exists():
+        return read_kaldi_folder(folder, problems)
+    if (folder / "clips").is_dir() and (folder / "validated.tsv").exists():
+        raise InputError(f"{folder}: name one part of Common Voice, such as {folder / 'test.tsv'}")
+    files = visible_files(folder)
+    own = [folder / _GROUND_TRUTH, *(file.parent for file in files if file.name in _OWN_FILES)]
+    files = [file for file in files if not any(map(file.is_relative_to, own))]
+    if any(is_audio(file.name) for file in files):
+        return read_audio_folder(folder, files, problems)
+    if any(file.suffix in (".parquet", ".arrow") for file in files):
+        return read_saved(folder, problems)
+    raise InputError(
+        f"{folder}: it holds no audio, manifest.json, metadata.jsonl, metadata.csv, wav.scp or "
+        "Parquet files"
+    )

@@ -25,3 +25,7 @@ class Document(Record, frozen=True):
 def whole_file(path: Path, transcript: Transcript, languages: tuple[str, ...] = ()) -> Document:
     """The document of a file that holds one transcript and no id: `a.txt`, or `a.wav.txt`."""
     return Document(without_audio_extension(path.stem), transcript, languages, {}, True, str(path))
+
+
+def with_turns(words: Transcript, turns: Transcript) -> Transcript:
+    return msgspec.structs.replace(words, turns=turns.turns)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -29,6 +30,7 @@ AUDIO_EXTENSIONS = frozenset(
         "wma",
     }
 )
+_PROBLEMS_OF_A_KIND = 50
 _LITTER = re.compile(r"\.|~\$|__MACOSX$|__pycache__$|Thumbs\.db$|desktop\.ini$|.*~$")
 
 
@@ -68,6 +70,19 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
 def plain_name(field: str) -> str:
     """A field's name without case or separators: `audioPath`, `audio_path` and `Audio Path`."""
     return re.sub(r"[\s_-]", "", field).lower()
+
+
+def first_problems(problems: list[str], place: Path | str) -> list[str]:
+    """The first of each kind of problem: a file in another format has one on every line."""
+    seen: Counter[str] = Counter()
+    shown = []
+    for problem in problems:
+        kind = re.sub(r"'[^']*'|\S*\d\S*|^\S+", "", problem)
+        seen[kind] += 1
+        if seen[kind] <= _PROBLEMS_OF_A_KIND:
+            shown.append(problem)
+    more = len(problems) - len(shown)
+    return [*shown, f"{place}: and {more:,} more like those"] if more else shown
 
 
 def is_audio(name: str) -> bool:

@@ -1,29 +1,60 @@
-"""A file or folder of references, paired with clips by id."""
+"""Pairing references with clips, by id."""
 
-from collections.abc import Collection
+import unicodedata
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from csbench.formats.document import Document
-from csbench.formats.files import without_audio_extension
+import msgspec
+
+from csbench.formats.document import Document, with_turns
+from csbench.formats.files import first_problems, without_audio_extension
 from csbench.formats.transcripts import read_transcripts
+from csbench.records import Clip, Transcript
 
 
-def read_ground_truth(
-    path: Path, clip_ids: Collection[str], problems: list[str]
-) -> dict[str, Document]:
-    """The references by clip id. Whatever is wrong with them is added to `problems`."""
+def read_ground_truth(path: Path, problems: list[str]) -> dict[str, Document]:
     if not path.exists():
         problems.append(f"{path}: there is no such file or folder of references")
         return {}
-    # `a` and `a.wav` name the same clip, unless the dataset has both.
-    by_stem = {without_audio_extension(clip_id): clip_id for clip_id in clip_ids}
+    return read_transcripts(path, problems)
+
+
+def paired(
+    clip_ids: Collection[str], documents: Mapping[str, Document], problems: list[str]
+) -> dict[str, Document]:
+    """The documents by clip id. `a` and `a.wav` name the same clip, unless there are both."""
+    by_name = {unicodedata.normalize("NFC", clip_id): clip_id for clip_id in clip_ids}
+    by_stem: dict[str, list[str]] = {}
+    for name, clip_id in by_name.items():
+        by_stem.setdefault(without_audio_extension(name), []).append(clip_id)
     references: dict[str, Document] = {}
-    strays = []
-    for name, document in read_transcripts(path, problems).items():
-        clip_id = name if name in clip_ids else by_stem.get(without_audio_extension(name))
-        if clip_id is None:
-            strays.append(f"{document.origin}: the id {name!r} matches no clip in the manifest")
-        elif (first := references.setdefault(clip_id, document)) is not document:
-            problems.append(f"{document.origin}: {clip_id!r} has a reference in {first.origin}")
-    problems += strays
+    found = []
+    for name, document in documents.items():
+        matches = [by_name[name]] if name in by_name else by_stem.get(without_audio_extension(name))
+        if not matches:
+            found.append(f"{document.origin}: the id {name!r} matches no clip in the dataset")
+        for clip_id in matches or ():
+            if (first := references.setdefault(clip_id, document)) is not document:
+                found.append(f"{document.origin}: {clip_id!r} has a reference in {first.origin}")
+    problems += first_problems(found, "the references")
     return references
+
+
+def add_references(
+    clips: Sequence[Clip], documents: Mapping[str, Document], problems: list[str]
+) -> list[Clip]:
+    references = paired([clip.id for clip in clips], documents, problems)
+    return [
+        with_reference(clip, references[clip.id]) if clip.id in references else clip
+        for clip in clips
+    ]
+
+
+def with_reference(clip: Clip, document: Document) -> Clip:
+    reference = updated(clip.reference, document.transcript)
+    return msgspec.structs.replace(clip, reference=reference, fields=document.fields | clip.fields)
+
+
+def updated(old: Transcript | None, new: Transcript) -> Transcript:
+    """A new reference replaces the old one, but turns alone only add to its words."""
+    return with_turns(old, new) if old and new.is_wordless else new

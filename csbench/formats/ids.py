@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from pathlib import PurePosixPath
+from posixpath import normpath
 
 # Chinese and Thai put no space after a word, so only an underscore makes their letters an id.
 _ID = re.compile(
@@ -26,9 +26,14 @@ def is_surely_id(token: str) -> bool:
 
 def ids_after_audio(clips: Iterable[tuple[str, int]]) -> list[str]:
     """An id for each audio path and offset: the file's name, or its path where names are shared."""
-    named = [(PurePosixPath(written), offset) for written, offset in clips]
-    stems = Counter(path.stem for path in {path for path, _ in named})
+    named = [(written, _stem(written), offset) for written, offset in clips]
+    uses = Counter({written: stem for written, stem, _ in named}.values())
     return [
-        (path.stem if stems[path.stem] == 1 else str(path)) + (f"_{offset}ms" if offset else "")
-        for path, offset in named
+        (stem if uses[stem] == 1 else normpath(written)) + (f"_{offset}ms" if offset else "")
+        for written, stem, offset in named
     ]
+
+
+def _stem(written: str) -> str:
+    name = written.rpartition("/")[2]  # pathlib takes a second for every 100,000
+    return name.rpartition(".")[0] or name

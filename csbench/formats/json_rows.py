@@ -10,9 +10,9 @@ from csbench.formats.files import numbered_lines, parse_json
 
 
 def rows(text: str, path: Path, problems: list[str]) -> Iterator[tuple[str, object]]:
-    """Each row's place and its value. NeMo calls its JSON Lines `.json`, so the name can't tell."""
+    """Each row's place and its value."""
     file = str(path)
-    if not _has_a_row_per_line(text):
+    if not _has_a_row_per_line(text, path):
         whole = parse_json(text, path)
         if isinstance(whole, list):
             yield from ((f"{file}: entry {number}", row) for number, row in enumerate(whole, 1))
@@ -30,10 +30,12 @@ def rows(text: str, path: Path, problems: list[str]) -> Iterator[tuple[str, obje
             problems.append(str(error))
 
 
-def _has_a_row_per_line(text: str) -> bool:
-    """Lines of a longer value are indented, or leave a bracket open."""
+def _has_a_row_per_line(text: str, path: Path) -> bool:
+    """NeMo calls its JSON Lines `.json`. Lines of one long value are indented, or left open."""
     lines = [line.rstrip() for line in text.lstrip().split("\n", 20)[:20] if line.strip()]
     if not lines or lines[0].startswith("["):
         return not lines
+    if path.suffix.lower() != ".json" and lines[0] != "{":
+        return True
     whole = [line.startswith("{") and line.endswith("}") for line in lines]
     return (whole[0] and lines[0].count("{") == lines[0].count("}")) or 2 * sum(whole) > len(lines)

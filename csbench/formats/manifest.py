@@ -1,102 +1,88 @@
-"""Manifests with a row per clip: a JSON array, or JSON Lines."""
+"""Manifests with a row per clip: JSON, JSON Lines, CSV or TSV."""
 
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterable
+from pathlib import Path
 
 import msgspec
 
 from csbench.errors import InputError
-from csbench.formats.files import numbered_lines, parse_json, read_text
-from csbench.formats.row import Row
+from csbench.formats import json_rows, table
+from csbench.formats.files import read_text
+from csbench.formats.ids import ids_after_audio
+from csbench.formats.row import AUDIO, ID, TEXT, Row
+from csbench.formats.timed import span
+from csbench.formats.transcripts import format_of
 from csbench.records import AudioSource, Clip, Transcript
-from csbench.text.languages import language_codes
 
-_AUDIO = ("audioPath", "audio_filepath", "file_name", "audio", "path", "file")
-_TEXT = ("text", "transcription", "transcript", "sentence", "reference")
-_LANGUAGES = ("languagePair", "languages", "language", "lang", "locale")
+_START = ("start", "start_time", "begin_time")
+_END = ("end", "end_time")
 
 
 def read_manifest(path: Path, problems: list[str]) -> list[Clip]:
     """The clips that can be read. What is wrong with the others is added to `problems`."""
-    return clips_from_rows(_rows(path, problems), path.parent, problems)
+    text = read_text(path)
+    is_table = format_of(path) == "table" or not text.lstrip().startswith(("[", "{"))
+    reader = table if is_table and format_of(path) != "json_rows" else json_rows
+    return clips_from_rows(reader.rows(text, path, problems), path.parent, problems)
 
 
 def clips_from_rows(
     rows: Iterable[tuple[str, object]], folder: Path, problems: list[str]
 ) -> list[Clip]:
     """Clips from rows and their places, with audio paths relative to `folder`."""
-    base = str(folder.absolute())
+    bases = [str(folder.absolute()), str(Path.cwd())]
+    if (folder / "clips").is_dir():  # where Common Voice keeps its audio
+        bases.insert(1, str(folder.absolute() / "clips"))
     found = []
     for where, data in rows:
         try:
-            found.append(_clip(Row(data, where), base))
+            found.append(_clip(Row(data, where), bases))
         except InputError as error:
             problems.append(str(error))
-    return _named(found)
+    # With a file for each row, such times only say where it was cut from.
+    if len({written for _, written in found}) < len(found):
+        found = _cut(found, problems)
+    names = iter(ids_after_audio((w, clip.source.start_ms) for clip, w in found if not clip.id))
+    return [c if c.id else msgspec.structs.replace(c, id=next(names)) for c, _ in found]
 
 
-def _rows(path: Path, problems: list[str]) -> Iterator[tuple[str, object]]:
-    text = read_text(path)
-    if text.lstrip().startswith("["):  # NeMo calls its JSON Lines `.json`, so the name can't tell
-        for number, data in enumerate(parse_json(text, path), 1):
-            yield f"{path}: entry {number}", data
-        return
-    if text.lstrip().startswith("{\n"):
-        raise InputError(
-            f"{path}: a manifest is a JSON list of clips, or has one clip on each line"
-        )
-    for number, line in numbered_lines(text):
-        try:
-            yield f"{path}:{number}", parse_json(line, path, number)
-        except InputError as error:
-            problems.append(str(error))
+def locate_audio(written: str, bases: list[str]) -> str:
+    """The file under the first folder that has it, or else where it should have been."""
+    # os.path, because pathlib takes a second for every 50,000 clips.
+    places = [os.path.join(base, os.path.expanduser(written)) for base in bases]  # noqa: PTH111, PTH118
+    return next(filter(os.path.exists, places), places[0])
 
 
-def _clip(row: Row, base: str) -> tuple[Clip, str]:
+def _clip(row: Row, bases: list[str]) -> tuple[Clip, str]:
     """The clip, whose id may still be empty, and its audio path as written."""
-    written = row.label(*_AUDIO)
+    written = row.audio()
     if written is None:
-        raise row.error(f"it names no audio: give one of {', '.join(_AUDIO[:3])}")
-    written = written.replace("\\", "/")
+        raise row.error(f"it names no audio: give each clip one of {', '.join(AUDIO[:3])}")
     start, end = row.milliseconds("offset", unit_ms=1000), None
     # Without an offset, `duration` only describes the file, and is often rounded.
     if start is not None and (duration := row.milliseconds("duration", unit_ms=1000)):
         end = start + duration
-    clip_id, text = row.label("id", "audioId") or "", row.text(*_TEXT)
-    source = AudioSource(_locate(written, base), start or 0, end)
+    clip_id, text = row.label(*ID) or "", row.text(*TEXT)
+    if text and text.endswith((".txt", ".json")) and Path(locate_audio(text, bases)).is_file():
+        raise row.error(f"its text is a file's name, {text!r}: give such files as --ground-truth")
+    source = AudioSource(locate_audio(written, bases), start or 0, end)
     reference = None if text is None else Transcript(text)
-    return Clip(clip_id, source, _languages(row), reference, row.unused(), row.where), written
+    return Clip(clip_id, source, row.languages(), reference, row.unused(), row.where), written
 
 
-def _languages(row: Row) -> tuple[str, ...]:
-    value = row.take(*_LANGUAGES)
-    tags = [value] if isinstance(value, str) else value or []
-    if not isinstance(tags, list) or not all(isinstance(tag, str) for tag in tags):
-        raise row.error(f'the languages should look like ["en", "es"], not {value!r:.40}')
-    return language_codes(tags)
-
-
-def _locate(written: str, base: str) -> str:
-    """A path is relative to the manifest, or else to the working folder."""
-    # os.path, because pathlib takes a second for every 50,000 clips.
-    beside = os.path.join(base, os.path.expanduser(written))  # noqa: PTH111, PTH118
-    if os.path.exists(beside) or not os.path.exists(written):  # noqa: PTH110
-        return beside
-    return str(Path(written).absolute())
-
-
-def _named(found: list[tuple[Clip, str]]) -> list[Clip]:
-    """Name each clip that has no id after its file: by its path, where files share a name."""
-    paths = {written: PurePosixPath(written) for clip, written in found if not clip.id}
-    stems = Counter(path.stem for path in set(paths.values()))
-    clips = []
+def _cut(found: list[tuple[Clip, str]], problems: list[str]) -> list[tuple[Clip, str]]:
+    """Limit each clip to its `start` and `end`, if it has them."""
+    cut = []
     for clip, written in found:
-        if not clip.id:
-            path = paths[written]
-            name = path.stem if stems[path.stem] == 1 else str(path)
-            offset = f"_{clip.source.start_ms}ms" if clip.source.start_ms else ""
-            clip = msgspec.structs.replace(clip, id=name + offset)
-        clips.append(clip)
-    return clips
+        row = Row(clip.fields, clip.origin)
+        try:
+            start = row.milliseconds(*_START, unit_ms=1000)
+            end = row.milliseconds(*_END, unit_ms=1000)
+            if clip.source.is_whole and start is not None and end is not None:
+                source = AudioSource(clip.source.path, *span(start, end, clip.origin))
+                clip = msgspec.structs.replace(clip, source=source, fields=row.unused())
+            cut.append((clip, written))
+        except InputError as error:
+            problems.append(str(error))
+    return cut

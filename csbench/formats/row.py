@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import cache
 from typing import Any
 
 from csbench.errors import InputError
@@ -39,7 +40,7 @@ class Row:
         return InputError(f"{self.where}: {message}")
 
     def take(self, *names: str) -> Any:
-        for name in map(plain_name, names):
+        for name in _plain_names(names):
             if name in self._names and self._data.get(self._names[name]) is not None:
                 return self._data.pop(self._names[name])
         return None
@@ -89,6 +90,11 @@ class Row:
 
     def unused(self) -> Json:
         return {name: value for name, value in self._data.items() if value is not None}
+
+
+@cache
+def _plain_names(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(plain_name, names))
 
 
 def to_milliseconds(value: Any, unit_ms: int = 1000) -> int | None:

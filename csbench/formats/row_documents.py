@@ -1,6 +1,7 @@
 """Transcripts in JSON objects or table rows."""
 
 from collections.abc import Iterable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,14 @@ from csbench.formats.files import plain_name
 from csbench.formats.ids import ids_after_audio
 from csbench.formats.row import AUDIO, ID, LANGUAGES, PREDICTION, TEXT, Row
 from csbench.formats.transcript_json import transcript_in
-from csbench.records import Transcript
+from csbench.records import Json, Transcript
 from csbench.text.languages import language_codes
 
 _STRUCTURE = ("segments", "turns")
 _NAMES = frozenset(map(plain_name, (*ID, *AUDIO, *TEXT, *PREDICTION, *LANGUAGES, *_STRUCTURE)))
+
+Layout = tuple[str, str, str, bool]
+"""What rows call their id, text and languages, and whether that id is the audio's path."""
 
 
 def documents_in(
@@ -25,76 +29,90 @@ def documents_in(
     """A document for each row. One with no id is named after its audio, as in a manifest."""
     text_names = (*PREDICTION, *TEXT) if hypothesis else (*TEXT, *PREDICTION)
     documents: list[Document] = []
-    unnamed: dict[int, tuple[str, int]] = {}
-    layouts: dict[tuple[str, ...], tuple[str, str, str] | None] = {}
+    offsets: dict[int, int] = {}  # of the documents whose id is still their audio's path
+    layout_of = cache(partial(_layout, text_names))
     for where, data in rows:
         # A Row is ten times too slow for 100,000 plain rows, so their names are matched once.
-        if type(data) is dict:
-            if (names := tuple(data)) not in layouts:
-                layouts[names] = _layout(names, text_names)
-            if (layout := layouts[names]) and (document := _plain(data, layout, where)):
-                documents.append(document)
+        layout = layout_of(*data) if type(data) is dict else None
+        if layout and (document := _plain(data, layout, where)):
+            if layout[3]:
+                offsets[len(documents)] = 0
+            documents.append(document)
+        elif _is_mapping(data):
+            documents += (Document(k, Transcript(v), origin=where) for k, v in data.items())
+        else:
+            try:
+                document, offset = _document(Row(data, where), text_names)
+            except InputError as error:
+                problems.append(str(error))
                 continue
-            if _is_mapping(data):
-                documents += (Document(k, Transcript(v), origin=where) for k, v in data.items())
-                continue
-        try:
-            row = Row(data, where)
-            name = row.label(*ID)
-            audio = None if name else row.audio()
-            offset = row.milliseconds("offset", unit_ms=1000) if audio else None
-            documents.append(_document(row, name or "", text_names))
-            if audio:
-                unnamed[len(documents) - 1] = audio, offset or 0
-        except InputError as error:
-            problems.append(str(error))
-    for index, name in zip(unnamed, ids_after_audio(unnamed.values()), strict=True):
+            if offset is not None:
+                offsets[len(documents)] = offset
+            documents.append(document)
+    audio = ((documents[index].id.replace("\\", "/"), offset) for index, offset in offsets.items())
+    for index, name in zip(offsets, ids_after_audio(audio), strict=True):
         documents[index] = msgspec.structs.replace(documents[index], id=name)
+    return _identified(documents, path, problems)
+
+
+def _identified(documents: list[Document], path: Path, problems: list[str]) -> list[Document]:
+    """A lone row can take its file's name. Any other needs an id."""
     if len(documents) == 1 and not documents[0].id:
         name = whole_file(path, documents[0].transcript).id
         return [msgspec.structs.replace(documents[0], id=name, named_after_file=True)]
-    problems += (
-        f"{document.origin}: it has no 'id', and rows are never paired by position"
-        for document in documents
-        if not document.id
-    )
-    return [document for document in documents if document.id]
+    if nameless := [document.origin for document in documents if not document.id]:
+        problems += (
+            f"{at}: it has no 'id', and rows are never paired by position" for at in nameless
+        )
+    return [document for document in documents if document.id] if nameless else documents
 
 
-def _layout(names: tuple[str, ...], text_names: tuple[str, ...]) -> tuple[str, str, str] | None:
-    """What rows with these fields call the id, the text and the languages, if they are plain."""
+def _layout(text_names: tuple[str, ...], *names: str) -> Layout | None:
+    """None unless rows with these fields are plain."""
     written = {plain_name(name): name for name in names}
-    id_name, text_name, language_name = (
-        next((written[name] for name in map(plain_name, choices) if name in written), "\0")
-        for choices in (ID, text_names, LANGUAGES)
+    own, audio, text, languages = (
+        next((written[name] for name in map(plain_name, choices) if name in written), None)
+        for choices in (ID, AUDIO, text_names, LANGUAGES)
     )
-    return None if written.keys() & _STRUCTURE else (id_name, text_name, language_name)
+    key = own or (None if "offset" in written else audio)
+    if not (key and text) or written.keys() & {*_STRUCTURE, "rawresponsepath"}:
+        return None
+    return key, text, languages or "language", not own
 
 
-def _plain(data: dict[str, Any], layout: tuple[str, str, str], where: str) -> Document | None:
-    id_name, text_name, language_name = layout
-    name, text, tags = data.get(id_name), data.get(text_name), data.get(language_name, "")
+def _plain(data: Json, layout: Layout, where: str) -> Document | None:
+    id_name, text_name, language_name, _ = layout
+    name, text = data[id_name], data[text_name]
     if type(name) is int:
         name = str(name)
-    if type(name) is not str or type(text) is not str or type(tags) is not str or not name.strip():
+    if type(name) is not str or type(text) is not str or not (name := name.strip()):
         return None
     if len(data) == 2:
-        return Document(name.strip(), Transcript(text), (), {}, False, where)
+        return Document(name, Transcript(text), (), {}, False, where)
+    tags = data.get(language_name, "")
+    if type(tags) is not str and (type(tags) is not list or set(map(type, tags)) != {str}):
+        return None
     fields = {key: value for key, value in data.items() if key not in layout and value is not None}
-    return Document(name.strip(), Transcript(text), language_codes(tags), fields, False, where)
+    return Document(name, Transcript(text), language_codes(tags), fields, False, where)
 
 
-def _is_mapping(data: dict[str, Any]) -> bool:
+def _is_mapping(data: object) -> bool:
     """`{"utt1": "hello", "utt2": "world"}`."""
-    return bool(data) and all(
-        type(text) is str and plain_name(name) not in _NAMES for name, text in data.items()
+    return (
+        isinstance(data, dict)
+        and bool(data)
+        and all(type(text) is str and plain_name(name) not in _NAMES for name, text in data.items())
     )
 
 
-def _document(row: Row, name: str, text_names: tuple[str, ...]) -> Document:
+def _document(row: Row, text_names: tuple[str, ...]) -> tuple[Document, int | None]:
+    """The document, and its offset into the audio if its id is only that audio's path."""
+    name, offset = row.label(*ID), None
+    if name is None and (name := row.audio()):
+        offset = row.milliseconds("offset", unit_ms=1000) or 0
     transcript, languages = transcript_in(row, text_names), row.languages()
     if row.take("rawResponsePath"):  # from a results folder, so the languages are a provider's tags
-        version, fields = row.label("modelVersion"), {"condition": row.label("condition")}
+        version = row.label("modelVersion")
         tagged = msgspec.structs.replace(transcript, languages=languages, model_version=version)
-        return Document(name, tagged, fields=fields, origin=row.where)
-    return Document(name, transcript, languages, row.unused(), origin=row.where)
+        return Document(name or "", tagged, origin=row.where), offset
+    return Document(name or "", transcript, languages, row.unused(), origin=row.where), offset

@@ -49,10 +49,12 @@ def _cues(text: str, path: Path, problems: list[str]) -> Iterator[tuple[str, str
     lines = ["", *(line.strip() for line in text.split("\n")), ""]  # so an index is a line number
     is_vtt = text.lstrip().startswith("WEBVTT") or path.suffix.lower() == ".vtt"
     timings = [number for number, line in enumerate(lines) if _LIKE_TIMING.search(line)]
+    is_numbered = bool(timings) and lines[timings[0] - 1].isdigit()
     for start, end in zip([0, *timings], [*timings, len(lines)], strict=True):
         body = lines[start + 1 : end]
         # The next cue's number, or in WebVTT its name, stands just above its times.
-        if body and (body[-1].isdigit() or (is_vtt and body[-2:-1] == [""])):
+        is_apart = body[-2:-1] == [""]
+        if body and ((body[-1].isdigit() and (is_numbered or is_apart)) or (is_vtt and is_apart)):
             body.pop()
         blocks = "\n".join(body).split("\n\n")
         kept = [

@@ -88,9 +88,9 @@ def _cells(
             cells = line.split("\t")
             yield number, list(map(_unquoted, cells)) if '"' in line else cells
         return
-    reader = csv.reader(
-        io.StringIO("\n".join(body)), delimiter=separator, skipinitialspace=True, strict=True
-    )
+    # csv takes a space after a closing quotation mark for an error.
+    text = re.sub(rf'("(?<!"")(?:"")*) +(?=[{separator}\n]|$)', r"\1", "\n".join(body))
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     number = skipped + 1
     try:
         for cells in reader:

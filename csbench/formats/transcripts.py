@@ -10,8 +10,8 @@ from pathlib import Path
 import msgspec
 
 from csbench.errors import InputError
-from csbench.formats.document import Document
-from csbench.formats.files import is_audio, read_text, visible_files
+from csbench.formats.document import Document, with_turns
+from csbench.formats.files import first_problems, is_audio, read_text, visible_files
 
 __all__ = ["Document", "read_transcripts"]
 
@@ -29,7 +29,6 @@ _PAPERWORK = re.compile(
     r"|(SPEAKERS|CHAPTERS|BOOKS)\.TXT|NOTICE(\.txt)?"  # LibriSpeech's
 )
 _TRIAL_FILES = {"transcript.json", "raw.json", "scores.json", "error.json"}
-_PROBLEMS_PER_FILE = 20
 
 
 def read_transcripts(
@@ -65,11 +64,11 @@ def read_files(
                 alone[len(documents) - 1] = file
         except InputError as error:
             found.append(str(error))
-        problems += _first_of(found, file)
+        problems += first_problems(found, file) if found else ()
     _tell_apart(documents, alone, folder)
     found = []
     by_id = _by_id(documents, found)
-    problems += _first_of(found, folder)
+    problems += first_problems(found, folder)
     return by_id
 
 
@@ -80,11 +79,15 @@ def format_of(path: Path) -> str | None:
 
 
 def transcript_files(folder: Path) -> list[Path]:
-    """A folder's files, less those that are known to be something else."""
     if (folder / "results.sqlite").exists():
         raise InputError(f"{folder}: this holds a whole run; name one provider's folder in it")
+    return among_transcripts(visible_files(folder))
+
+
+def among_transcripts(every: Iterable[Path]) -> list[Path]:
+    """The files, less those that are known to be something else."""
     by_folder: dict[Path, list[Path]] = defaultdict(list)
-    for file in visible_files(folder):
+    for file in every:
         if not (is_audio(file.name) or _PAPERWORK.fullmatch(file.name)):
             by_folder[file.parent].append(file)
     kept = []
@@ -116,13 +119,6 @@ def _read(path: Path, problems: list[str], hypothesis: bool) -> list[Document]:
     return documents_in(module.rows(text, path, problems), path, problems, hypothesis=hypothesis)
 
 
-def _first_of(problems: list[str], path: Path) -> list[str]:
-    """A file in the wrong format has a problem on every line."""
-    if (more := len(problems) - _PROBLEMS_PER_FILE) <= 1:
-        return problems
-    return [*problems[:_PROBLEMS_PER_FILE], f"{path}: and {more:,} more problems"]
-
-
 def _tell_apart(documents: list[Document], alone: dict[int, Path], folder: Path) -> None:
     """Where files in different folders share a name, their ids become paths, as in `day1/a`."""
     places = {(documents[index].id, file.parent) for index, file in alone.items()}
@@ -142,7 +138,7 @@ def _by_id(documents: list[Document], problems: list[str]) -> dict[str, Document
         first = by_id.setdefault(document.id, document)
         if first is document:
             continue
-        if merged := _with_turns(first, document) or _with_turns(document, first):
+        if merged := _merged(first, document) or _merged(document, first):
             by_id[document.id] = merged
         else:
             problems.append(
@@ -151,9 +147,8 @@ def _by_id(documents: list[Document], problems: list[str]) -> dict[str, Document
     return by_id
 
 
-def _with_turns(words: Document, turns: Document) -> Document | None:
+def _merged(words: Document, turns: Document) -> Document | None:
     """A text joined by the RTTM of the same id, if that is what these two are."""
     if words.transcript.turns or not turns.transcript.is_wordless:
         return None
-    transcript = msgspec.structs.replace(words.transcript, turns=turns.transcript.turns)
-    return msgspec.structs.replace(words, transcript=transcript)
+    return msgspec.structs.replace(words, transcript=with_turns(words.transcript, turns.transcript))

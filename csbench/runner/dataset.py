@@ -3,14 +3,15 @@
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import msgspec
 
 from csbench.audio.identity import file_hash, source_hash
 from csbench.errors import AudioError, DatasetError, InputError, counted, first_few
-from csbench.formats.dataset import read_dataset
-from csbench.formats.ground_truth import read_ground_truth
+from csbench.formats.dataset import locate, read_dataset
+from csbench.formats.ground_truth import paired, read_ground_truth, updated
 from csbench.records import AudioInfo, Clip, Record, Transcript
 from csbench.storage.files import relative_path
 from csbench.storage.results import Results
@@ -20,7 +21,7 @@ log = logging.getLogger("csbench")
 
 
 class Origin(Record, frozen=True):
-    """Where the dataset was read from, relative to the results folder."""
+    """Where the dataset was read from, relative to the results folder, or its name on a hub."""
 
     manifest: str
     ground_truth: str | None
@@ -36,7 +37,7 @@ def adopt_dataset(
     """Make these clips the folder's dataset, unless it holds the results of another."""
     home = results.folder.resolve()
     origin = Origin(
-        relative_path(manifest.resolve(), home),
+        _place(locate(manifest), home),
         relative_path(ground_truth.resolve(), home) if ground_truth else None,
     )
     stored = [
@@ -55,13 +56,22 @@ def adopt_dataset(
     if before and not _same_dataset(results.clips, stored, before.manifest == origin.manifest):
         raise InputError(
             f"{results.folder} holds the results of a different dataset "
-            f"({(home / before.manifest).resolve()}). Give this one a folder of its own "
+            f"({_source(before, home)}). Give this one a folder of its own "
             "with --output DIR; whatever is cached will not be requested again"
         )
     if gone := sorted(results.clips.keys() - audio.keys()):
         log.info("No longer in the manifest, so dropped from the results: %s.", first_few(gone))
     results.set_clips(stored)
     results.set_setting("dataset", origin)
+
+
+def _place(source: Path | str, home: Path) -> str:
+    return source if isinstance(source, str) else relative_path(source.resolve(), home)
+
+
+def _source(origin: Origin, home: Path) -> Path | str:
+    on_hub = origin.manifest.startswith("hf:")
+    return origin.manifest if on_hub else (home / origin.manifest).resolve()
 
 
 def _same_dataset(old: Mapping[str, StoredClip], new: Sequence[StoredClip], in_place: bool) -> bool:
@@ -74,9 +84,9 @@ def _same_dataset(old: Mapping[str, StoredClip], new: Sequence[StoredClip], in_p
 
 
 def update_references(results: Results, ground_truth: Path | None) -> None:
-    """Take references from a folder, or else from where they were last read, if that still exists.
+    """Take references from `ground_truth`, or else from where they were last read, if it is there.
 
-    A clip that has none there keeps the one that the results hold.
+    A clip that has none there keeps the one that the results hold. A hub is never asked.
     """
     origin = results.setting("dataset", Origin)
     if origin is None:
@@ -85,36 +95,47 @@ def update_references(results: Results, ground_truth: Path | None) -> None:
     problems: list[str] = []
     references = {}
     if ground_truth:
-        documents = read_ground_truth(ground_truth, results.clips, problems)
-        references = {name: document.transcript for name, document in documents.items()}
+        references = _given(results.clips, ground_truth, problems)
         origin = Origin(origin.manifest, relative_path(ground_truth.resolve(), home))
         kept = [c.id for c in results.clips.values() if c.reference and c.id not in references]
         if kept and not problems:
             log.info("Not in %s, so keeping their references: %s.", ground_truth, first_few(kept))
     else:
-        folder = (home / origin.ground_truth).resolve() if origin.ground_truth else None
-        manifest = (home / origin.manifest).resolve()
-        if manifest.exists() and (folder is None or folder.exists()):
-            references = _edited(results.clips, read_dataset(manifest, folder, problems))
+        truth = (home / origin.ground_truth).resolve() if origin.ground_truth else None
+        source = _source(origin, home)
+        if isinstance(source, Path) and source.exists() and (truth is None or truth.exists()):
+            references = _edited(results.clips, read_dataset(source, truth, problems))
+        elif truth and truth.exists():
+            references = _given(results.clips, truth, problems)
     if problems:
         raise DatasetError(problems)
     results.set_clips(
         [
-            msgspec.structs.replace(clip, reference=references.get(clip.id, clip.reference))
+            msgspec.structs.replace(clip, reference=updated(clip.reference, references[clip.id]))
+            if clip.id in references
+            else clip
             for clip in results.clips.values()
         ]
     )
     results.set_setting("dataset", origin)
 
 
+def _given(
+    stored: Mapping[str, StoredClip], ground_truth: Path, problems: list[str]
+) -> dict[str, Transcript]:
+    documents = paired(stored, read_ground_truth(ground_truth, problems), problems)
+    return {clip_id: document.transcript for clip_id, document in documents.items()}
+
+
 def _edited(stored: Mapping[str, StoredClip], clips: Sequence[Clip]) -> dict[str, Transcript]:
     """The references that have changed, less those that now describe other audio."""
     edited, replaced = {}, []
+    hash_of = cache(file_hash)  # one long recording can hold thousands of clips
     for clip in clips:
         old = stored.get(clip.id)
-        if old and clip.reference and clip.reference != old.reference:
+        if old and clip.reference and updated(old.reference, clip.reference) != old.reference:
             with suppress(AudioError):
-                if source_hash(clip.source, file_hash(clip.source.path)) != old.audio_hash:
+                if source_hash(clip.source, hash_of(clip.source.path)) != old.audio_hash:
                     replaced.append(clip.id)
                     continue
             edited[clip.id] = clip.reference

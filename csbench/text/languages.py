@@ -27,14 +27,15 @@ def language_code(tag: str) -> str:
 
 def language_codes(tags: str | Iterable[str]) -> tuple[str, ...]:
     """The distinct languages in a list, or in text such as `en, es`, `zh-en` or `pt-BR`."""
-    parts = [tags] if isinstance(tags, str) else tags
-    return tuple(dict.fromkeys(code for part in parts for code in _codes_in(part)))
+    if isinstance(tags, str):
+        return _codes_in(tags)
+    return tuple(dict.fromkeys(code for part in tags for code in _codes_in(part)))
 
 
 @cache
 def _codes_in(text: str) -> tuple[str, ...]:
     tags = [tag for part in _SEPARATOR.split(text.strip()) if part for tag in _split_pair(part)]
-    return tuple(map(language_code, tags))
+    return tuple(dict.fromkeys(map(language_code, tags)))
 
 
 def _split_pair(tag: str) -> list[str]:
