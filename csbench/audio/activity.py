@@ -1,0 +1,26 @@
+"""When someone speaks in a clean recording, judged by its loudness."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csbench.audio.convolve import padded
+from csbench.audio.samples import Samples
+
+FRAME_MS = 20
+_BELOW_SPEECH_DB = 25
+_LONGEST_PAUSE_MS = 300
+
+
+def speaking(samples: Samples, rate: int) -> NDArray[np.bool_]:
+    """For each frame, whether it is near the level of the speech, or in a short pause of it."""
+    size = rate * FRAME_MS // 1000
+    count = -(-len(samples) // size)
+    power = np.square(padded(samples, 0, count * size)).reshape(count, size).mean(axis=1)
+    # Leaving out the quiet frames makes the level the same however much of the clip is silence.
+    level = power[power >= min(power.mean(), power.max())].mean()
+    active: NDArray[np.bool_] = power > level * 10 ** (-_BELOW_SPEECH_DB / 10)
+    loud = np.flatnonzero(active)
+    gaps = np.diff(loud) - 1
+    for at in np.flatnonzero((gaps > 0) & (gaps * FRAME_MS <= _LONGEST_PAUSE_MS)):
+        active[loud[at] : loud[at + 1]] = True
+    return active

@@ -1,0 +1,87 @@
+"""Two ways to change the length of a sound and keep its pitch. A factor of 2 halves the length."""
+
+from math import ceil
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from csbench.audio.convolve import padded
+from csbench.audio.samples import Samples
+
+_SIZE, _HOP = 512, 128
+_LAYERS = _SIZE // _HOP
+_WINDOW = np.hanning(_SIZE + 1)[:-1].astype(np.float32)
+_FRAMES_AT_ONCE = 128
+
+
+def stretch_by_splicing(
+    samples: Samples, factor: float, segment: int, search: int, overlap: int
+) -> Samples:
+    """WSOLA: join segments, each shifted to where it differs least from the end of the last."""
+    length, hop = int(len(samples) / factor + 0.5), segment - overlap
+    count = max(ceil(length / hop), 1)
+    earliest = (np.arange(count) * hop * factor + 0.5).astype(np.intp)
+    source = padded(samples, search // 2, earliest[-1] + search + segment)
+
+    # |a - b|² is least where a·b - |a|²/2 is greatest, and only a·b depends on the last choice.
+    regions = sliding_window_view(source, search + overlap - 1)[earliest].astype(np.float64)
+    sums = np.zeros((count, search + overlap))
+    np.cumsum(regions**2 / 2, axis=1, out=sums[:, 1:])
+    energies = sums[:, overlap:] - sums[:, :search]
+    starts = [search // 2]
+    for region, energy, first in zip(regions[1:], energies[1:], earliest[1:].tolist(), strict=True):
+        ending = source[starts[-1] + hop : starts[-1] + segment]
+        starts.append(first + int((np.correlate(region, ending) - energy).argmax()))
+
+    pieces = sliding_window_view(source, segment)[starts]
+    fade = np.arange(overlap, dtype=np.float32) / overlap
+    pieces[1:, :overlap] = pieces[1:, :overlap] * fade + pieces[:-1, hop:] * (1 - fade)
+    return pieces[:, :hop].ravel()[:length]
+
+
+def stretch_by_vocoder(samples: Samples, factor: float) -> Samples:
+    """A plain phase vocoder: Hann frames of 512 samples, 128 apart, with no phase locking.
+
+    Phases are carried as unit complex numbers, so that no angle, sine or cosine is computed.
+    """
+    frames = sliding_window_view(np.pad(samples, _SIZE // 2, "reflect"), _SIZE)[::_HOP]
+    times = np.arange(0, len(frames), factor)
+    out = np.zeros((len(times) + _LAYERS - 1, _HOP), np.float32)
+    phase = _polar(frames[:1], 1)[1][0]
+    for at in range(0, len(times), _FRAMES_AT_ONCE):
+        now = times[at : at + _FRAMES_AT_ONCE]
+        before = now.astype(np.intp)
+        first, count = before[0], before[-1] + 2 - before[0]
+        sizes, units = _polar(frames[first : first + count], count)
+        turns, growth = units[1:] * units[:-1].conj(), sizes[1:] - sizes[:-1]
+        before -= first
+
+        spectra = np.empty((len(now), len(phase)), np.complex64)
+        spectra[0] = phase
+        turns.take(before[:-1], axis=0, out=spectra[1:], mode="clip")
+        np.multiply.accumulate(spectra, out=spectra)
+        phase = spectra[-1] * turns[before[-1]]
+        phase /= abs(phase)
+        spectra *= sizes[before] + (now % 1).astype(np.float32)[:, None] * growth[before]
+
+        waves = np.fft.irfft(spectra, norm="ortho")
+        waves *= _WINDOW
+        for layer in range(_LAYERS):
+            out[at + layer : at + layer + len(now)] += waves[:, layer * _HOP : (layer + 1) * _HOP]
+
+    weights = np.zeros_like(out)
+    for layer, part in enumerate(np.square(_WINDOW).reshape(_LAYERS, _HOP)):
+        weights[layer : layer + len(times)] += part
+    kept = slice(_SIZE // 2, _SIZE // 2 + round(len(samples) / factor))
+    return out.ravel()[kept] / weights.ravel()[kept]
+
+
+def _polar(frames: Samples, count: int) -> tuple[Samples, NDArray[np.complex64]]:
+    """The magnitudes and phases of `count` spectra. Those beyond the last frame are silent."""
+    spectra = np.zeros((count, _SIZE // 2 + 1), np.complex64)
+    spectra[: len(frames)] = np.fft.rfft(frames * _WINDOW, norm="ortho")
+    spectra += 1e-20  # gives silence a phase
+    sizes = abs(spectra)
+    spectra *= 1 / sizes
+    return sizes, spectra

@@ -1,0 +1,148 @@
+"""The conditions that a config makes possible, and choosing among them by SPEC."""
+
+import re
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from importlib.util import find_spec
+from itertools import product
+from pathlib import Path
+
+from csbench.conditions.condition import Condition, Perturbation, Selection, Skipped, Step
+from csbench.conditions.corpora import CORPORA
+from csbench.conditions.perturbations import ALIASES, BUILT_IN, SUITES, recorded_noise
+from csbench.conditions.scenarios import NOT_PERTURBATIONS, SCENARIOS
+from csbench.conditions.settings import Custom, Settings, convert
+from csbench.errors import InputError, missing_extra
+from csbench.records import CLEAN
+
+Chain = tuple[Step, ...]
+
+
+class Catalog:
+    def __init__(self, table: Mapping[str, object], folder: Path) -> None:
+        """From the config's `[conditions]` table, and the folder that its paths start from."""
+        self.folder = folder.absolute()
+        self.settings = convert(table, Settings, "conditions")
+        self.perturbations = dict(BUILT_IN)
+        self.custom: dict[str, Custom] = {}
+        self._places: dict[str, str] = {}
+        for name, place in self.settings.folders.items():
+            if name.lower() not in CORPORA:
+                raise InputError(
+                    f"[conditions.folders] in the config: {name!r} is none of "
+                    f"{', '.join(CORPORA)}. Noise of your own goes under [conditions.noises]"
+                )
+            self._places[name.lower()] = place
+        for name, place in self.settings.noises.items():
+            self._add(recorded_noise(name.lower(), f"noise from {place}"), "noises")
+            self._places[name.lower()] = place
+        for name, entry in self.settings.custom.items():
+            own = self.custom[name.lower()] = convert(entry, Custom, f"conditions.custom.{name}")
+            perturbation = Perturbation(
+                name.lower(),
+                own.category,
+                "custom:retiming" if own.changes_tempo else "custom:call",
+                own.function,
+                own.severities,
+                random=own.random,
+                needs="code",
+                keep=True,
+            )
+            self._add(perturbation, "custom")
+
+    def select(self, specs: Iterable[str]) -> Selection:
+        """The conditions that the SPECs name, each once. No SPEC at all means `clean`.
+
+        A suite skips what can't be run here. Asking for such a thing by name is an error.
+        """
+        conditions: dict[str, Condition] = {}
+        skipped: dict[str, Skipped] = {}
+        for spec in list(specs) or [CLEAN]:
+            parts = [self._choices(part, spec, skipped) for part in spec.lower().split("+")]
+            for chains in product(*parts):
+                condition = Condition(sum(chains, ()))
+                for step in condition.steps[1:]:
+                    if step.perturbation.needs == "voice":
+                        raise InputError(
+                            f"in the condition {spec!r}, {step.name} has to come first: "
+                            "it replaces the audio"
+                        )
+                conditions.setdefault(condition.name, condition)
+        return Selection(tuple(conditions.values()), tuple(skipped.values()))
+
+    def missing(self, perturbation: Perturbation) -> str | None:
+        """What the perturbation needs and doesn't have, and how to get it."""
+        key = perturbation.key
+        if perturbation.needs == "voice" and not find_spec("piper"):
+            return str(missing_extra("synthetic speech", "tts"))
+        if not self.place(key) and key in CORPORA:
+            corpus = CORPORA[key]
+            where = self.settings.corpora or "a folder, named by `corpora` under [conditions]"
+            return f"get {corpus.name} from {corpus.address} and unpack it in {where}"
+        return None
+
+    def place(self, key: str) -> Path | None:
+        """The folder or file that holds a perturbation's sounds."""
+        corpus = CORPORA.get(key)
+        if key in self._places:
+            place = self._existing(self._places[key], key)
+            return corpus.at(place) if corpus else place
+        if corpus and self.settings.corpora:
+            return corpus.within(self._existing(self.settings.corpora, "corpora"))
+        return None
+
+    def path(self, written: str) -> Path:
+        return self.folder / Path(written).expanduser()
+
+    def _existing(self, written: str, setting: str) -> Path:
+        if not (path := self.path(written)).exists():
+            raise InputError(f"the config gives {path} for {setting}, which doesn't exist")
+        return path
+
+    def _add(self, perturbation: Perturbation, table: str) -> None:
+        key, where = perturbation.key, f"[conditions.{table}] in the config"
+        if not re.fullmatch(r"\w[\w-]*", key):
+            raise InputError(f"{where}: name {key!r} with letters, digits, _ and - only")
+        if key in {CLEAN, *self.perturbations, *SUITES, *ALIASES, *NOT_PERTURBATIONS}:
+            raise InputError(f"{where}: the name {key!r} is taken")
+        self.perturbations[key] = perturbation
+
+    def _choices(self, part: str, spec: str, skipped: dict[str, Skipped]) -> list[Chain]:
+        """All that one link of a chain stands for."""
+        key, colon, severity = map(str.strip, part.partition(":"))
+        key = ALIASES.get(key, key)
+        if key == CLEAN or key in SUITES:
+            if colon:
+                raise InputError(f"in the condition {spec!r}, {key} takes no severity")
+            return [(), *self._suite(key, skipped)]
+        if key in NOT_PERTURBATIONS:
+            raise InputError(f"{key} is not a perturbation: {NOT_PERTURBATIONS[key]}")
+        if key not in self.perturbations:
+            close = get_close_matches(key, [CLEAN, *self.perturbations, *SUITES, *ALIASES], 1)
+            hint = f" Did you mean {close[0]}?" if close else ""
+            what = f"there is no condition {key!r}" if key else f"{spec!r} has an empty step"
+            raise InputError(f"{what}.{hint} `csbench conditions` lists them")
+        perturbation = self.perturbations[key]
+        steps = [
+            step for step in perturbation.steps() if not colon or str(step.severity) == severity
+        ]
+        if not steps:
+            count = len(perturbation.levels)
+            known = f"severities 1 to {count}" if count > 1 else "one severity"
+            raise InputError(f"there is no condition {part.strip()!r}: {key} has {known}")
+        if reason := self.missing(perturbation):
+            raise InputError(f"{key} can't be run yet: {reason}")
+        return [(step,) for step in steps]
+
+    def _suite(self, name: str, skipped: dict[str, Skipped]) -> list[Chain]:
+        chains: list[Chain] = []
+        for perturbation in SUITES.get(name, ()):
+            if reason := self.missing(perturbation):
+                key = perturbation.key
+                skipped[key] = Skipped(key, len(perturbation.levels), reason)
+            else:
+                chains += [(step,) for step in perturbation.steps()]
+        if name == "srb":
+            for key, reason in NOT_PERTURBATIONS.items():
+                skipped[key] = Skipped(key, sum(s.key == key for s in SCENARIOS.values()), reason)
+        return chains

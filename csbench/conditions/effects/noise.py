@@ -1,0 +1,78 @@
+"""Adding a sound at a signal-to-noise ratio, which is of energy over the whole clip."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+from msgspec.structs import replace
+
+from csbench.audio.activity import FRAME_MS, speaking
+from csbench.audio.identity import source_hash
+from csbench.audio.samples import Samples
+from csbench.conditions.effects.levels import at_rate, read
+from csbench.conditions.recipe import Action, Resource
+from csbench.conditions.rendering import Heard, Label, Rendering
+from csbench.errors import AudioError
+
+_SILENCE = 1e-4  # three steps of 16 bits: dither, which must not be amplified in a noise's place
+_LABELS: tuple[Heard, ...] = ("noise", "primary", "secondary", "mix")
+
+
+def white(audio: Rendering, action: Action) -> Rendering:
+    noise = np.random.default_rng(action.seed).standard_normal(len(audio.samples), np.float32)
+    return audio.sounding(audio.samples + _scaled(noise, audio.samples, action.value))
+
+
+def recorded(audio: Rendering, action: Action) -> Rendering:
+    noise = _looped(action.resources, audio)
+    return audio.sounding(audio.samples + _scaled(noise, audio.samples, action.value))
+
+
+def second_voice(audio: Rendering, action: Action) -> Rendering:
+    """As `recorded`, with labels for who is heard when."""
+    voice = _scaled(_looped(action.resources, audio), audio.samples, action.value)
+    primary, secondary = speaking(audio.samples, audio.rate), speaking(voice, audio.rate)
+    if audio.labels:  # there is a second voice already, which loudness can't tell from the first
+        primary[:] = False
+        for held in audio.labels:
+            frames = slice(held.start_ms // FRAME_MS, -(-held.end_ms // FRAME_MS))
+            primary[frames] |= held.label in ("primary", "mix")
+            secondary[frames] |= held.label in ("secondary", "mix")
+    labels, start, length_ms = [], 0, round(1000 * len(voice) / audio.rate)
+    for kind, run in groupby((primary + 2 * secondary).tolist()):
+        end = min(start + FRAME_MS * len(list(run)), length_ms)
+        if start < end:
+            labels.append(Label(start, end, _LABELS[kind]))
+        start = end
+    return replace(audio, samples=audio.samples + voice, labels=tuple(labels))
+
+
+def _scaled(noise: Samples, signal: Samples, snr: float) -> Samples:
+    energies = [float(np.square(each).sum()) for each in (signal, noise)]
+    return noise * np.float32((energies[0] / energies[1]) ** 0.5 * 10 ** (-snr / 20))
+
+
+def _looped(sounds: Sequence[Resource], audio: Rendering) -> Samples:
+    """The sounds in a row and equally loud, repeated or cut to the audio's length."""
+    parts, left = [], len(audio.samples)
+    for sound in sounds:
+        if left > 0 and len(part := _opening(sound, left, audio.rate)):
+            parts.append(part / np.sqrt(np.square(part).mean()))
+            left -= len(part)
+    if not parts:
+        raise AudioError(f"{sounds[0].source.path} is silent, so it can't be added as noise")
+    return np.resize(np.concatenate(parts), len(audio.samples))
+
+
+def _opening(sound: Resource, length: int, rate: int) -> Samples:
+    """Up to `length` samples from the start or, if those are silent, from the first sound."""
+    head = sound
+    if sound.source.is_whole:  # MUSAN's files last minutes, so decode only what is needed
+        source = replace(sound.source, end_ms=length * 1000 // rate + 100)
+        head = Resource(source, source_hash(source, sound.hash))
+    samples = at_rate(read(head, first_channel=True), rate).samples[:length]
+    if abs(samples).max() > _SILENCE:
+        return samples
+    samples = at_rate(read(sound, first_channel=True), rate).samples
+    heard = np.flatnonzero(abs(samples) > _SILENCE)
+    return samples[heard[0] :][:length] if len(heard) else samples[:0]

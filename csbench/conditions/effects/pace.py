@@ -1,0 +1,27 @@
+"""Changes of tempo and of pitch."""
+
+import soxr
+
+from csbench.audio.convolve import padded, resample_softly
+from csbench.audio.stretch import stretch_by_splicing, stretch_by_vocoder
+from csbench.conditions.recipe import Action
+from csbench.conditions.rendering import Rendering
+
+
+def tempo(audio: Rendering, action: Action) -> Rendering:
+    """As SoX's `tempo FACTOR 30`, which comes to these numbers of samples at 16 kHz."""
+    out = stretch_by_splicing(audio.samples, action.value, segment=480, search=86, overlap=72)
+    return audio.stretched(out, 1 / action.value)
+
+
+def speed(audio: Rendering, action: Action) -> Rendering:
+    out = resample_softly(audio.samples, round(audio.rate * action.value), audio.rate)
+    return audio.stretched(out, 1 / action.value)
+
+
+def pitch(audio: Rendering, action: Action) -> Rendering:
+    """As torchaudio's PitchShift: stretch by a phase vocoder, and resample to the old length."""
+    ratio = 2 ** (action.value / 12)
+    stretched = stretch_by_vocoder(audio.samples, 1 / ratio)
+    out = soxr.resample(stretched, audio.rate * ratio, audio.rate, "MQ")
+    return audio.sounding(padded(out, 0, len(audio.samples)))

@@ -1,0 +1,165 @@
+"""Making every choice that a rendering depends on, before any audio is decoded."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from csbench.audio.identity import file_hash
+from csbench.conditions import corpora
+from csbench.conditions.catalog import Catalog
+from csbench.conditions.condition import Condition, Step
+from csbench.conditions.pool import Pool, choose_pool
+from csbench.conditions.recipe import Action, Recipe, Resource
+from csbench.conditions.voices import DEFAULT_VOICES, cast, voice_files
+from csbench.errors import AudioError, InputError
+from csbench.records import AudioInfo, AudioSource, Clip
+from csbench.text.languages import language_code
+
+Resources = tuple[Resource, ...]
+
+
+class Planner:
+    """Makes recipes for one dataset. It hashes each file that it picks, once, so it can block."""
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        conditions: Sequence[Condition],
+        clips: Sequence[Clip],
+        audio: Mapping[str, AudioInfo],
+        pool: Sequence[str] | None = None,
+    ) -> None:
+        """`audio` is by clip id. What would stop a condition for every clip is raised here."""
+        self._catalog, self._audio = catalog, audio
+        self._resource, self._files, self._responses, self._code, self._voice = (
+            cache(_resource),
+            cache(self._list_files),
+            cache(self._hash_responses),
+            cache(self._find_code),
+            cache(self._fetch_voice),
+        )
+        self._rooms = cache(self._list_rooms)
+        self._voices = DEFAULT_VOICES | {
+            language_code(tag): [names] if isinstance(names, str) else names
+            for tag, names in catalog.settings.voices.items()
+        }
+        if not pool and any(condition.needs_pool for condition in conditions):
+            pool = choose_pool(clips, audio)
+        self.pool = tuple(pool or ())
+        """For `background_voice`. Store it, and hand it back whenever this dataset is planned."""
+        self._pool = Pool(self.pool, clips if pool else (), audio)
+        for each in (step.perturbation for condition in conditions for step in condition.steps):
+            if each.needs == "code":
+                self._code(each.key)
+            elif catalog.place(each.key):
+                self._files(each.key)
+
+    def recipe(self, condition: Condition, clip: Clip, draw: int = 0) -> Recipe:
+        """Raises InputError if this clip can't be put under this condition; others still may."""
+        info, actions = self._audio[clip.id], []
+        seen: Counter[str] = Counter()
+        for step in condition.steps:
+            each, seed = step.perturbation, None
+            if each.random:
+                # Neither the severity nor the other steps enter, so that conditions which differ
+                # only in those meet the same noise, and compare in pairs.
+                facts = (
+                    f"{self._catalog.settings.seed} {draw} {info.hash} {each.key} {seen[each.key]}"
+                )
+                seed = int.from_bytes(hashlib.sha256(facts.encode()).digest()[:8])
+                seen[each.key] += 1
+            value, resources = self._choose(step, clip, seed or 0)
+            actions.append(
+                Action(each.key, each.effect, each.version, each.rate, value, seed, resources)
+            )
+        keep = any(step.perturbation.keep for step in condition.steps)
+        return Recipe(Resource(clip.source, info.hash), tuple(actions), keep)
+
+    def _choose(self, step: Step, clip: Clip, seed: int) -> tuple[Any, Resources]:
+        """The effect's parameter, and the files that it is to read."""
+        key, level = step.perturbation.key, step.perturbation.levels[step.severity - 1]
+        match step.perturbation.needs:
+            case "sound":
+                files = self._files(key)
+            case "simulated room" if self._rooms(key, level):
+                files = self._rooms(key, level)
+            case "simulated room" | "real room":  # a worker has to measure them all to choose
+                return level, self._responses(key)
+            case "speakers":
+                return level, self._pool.voices_for(clip, self._audio[clip.id], seed)
+            case "voice":
+                name, script = cast(clip, self._voices, seed)
+                if isinstance(found := self._voice(name), InputError):
+                    raise InputError(str(found))
+                return script, found
+            case "code":
+                name, source = self._code(key)
+                return (name, level), (source,)
+            case _:
+                return level, ()
+        return level, (self._resource(files[seed % len(files)]),)
+
+    def _list_files(self, key: str) -> list[str]:
+        place = self._catalog.place(key)
+        assert place
+        files = corpora.audio_files(place)
+        if key == "real_rir":
+            files = corpora.without_noises(files)
+        if not files:
+            raise InputError(f"{key} finds no audio files in {place}")
+        return files
+
+    def _list_rooms(self, key: str, severity: int) -> list[str]:
+        place = self._catalog.place(key)
+        if not place or not (rooms := corpora.rooms_by_rt60(place)):
+            return []
+        folders = list(rooms)
+        chosen = corpora.in_bin(list(rooms.values()), severity)
+        return [file for at in chosen for file in corpora.audio_files(folders[at])]
+
+    def _hash_responses(self, key: str) -> Resources:
+        return tuple(map(self._resource, self._files(key)))
+
+    def _fetch_voice(self, name: str) -> Resources | InputError:
+        """A failure is given back, so that it is remembered too."""
+        try:
+            return tuple(map(_resource, voice_files(name, self._catalog.path(name))))
+        except InputError as error:
+            return error
+
+    def _find_code(self, key: str) -> tuple[str, Resource]:
+        """`:function` or `module:function`, and the file that holds it. Nothing is imported."""
+        written = self._catalog.custom[key].function
+        place, _, function = written.rpartition(":")
+        where = f"[conditions.custom.{key}] in the config"
+        if not place or not function.isidentifier():
+            raise InputError(f"{where}: write file.py:function or module:function, not {written!r}")
+        if place.lower().endswith(".py"):
+            if not (path := self._catalog.path(place)).is_file():
+                raise InputError(f"{where}: there is no file {path}")
+            return f":{function}", _resource(str(path))
+        if not (origin := _module_file(place, self._catalog.folder)):
+            raise InputError(f"{where}: there is no module {place!r}")
+        return written, _resource(origin)
+
+
+def _module_file(name: str, folder: Path) -> str | None:
+    top, *inner = name.split(".")
+    if not all(map(str.isidentifier, (top, *inner))):
+        return None
+    spec = find_spec(top) or PathFinder.find_spec(top, [str(folder)])
+    for part in inner:
+        spec = spec and PathFinder.find_spec(part, list(spec.submodule_search_locations or ()))
+    return spec.origin if spec and spec.has_location else None
+
+
+def _resource(path: str) -> Resource:
+    try:
+        return Resource(AudioSource(path), file_hash(path))
+    except AudioError as error:
+        raise AudioError(f"{path}: {error}") from None

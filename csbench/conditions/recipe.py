@@ -1,0 +1,47 @@
+"""All that decides one rendering, as data that can be hashed and sent to a worker."""
+
+import hashlib
+from typing import Any
+
+import msgspec
+
+from csbench.records import AudioSource, Record
+
+
+class Resource(Record, frozen=True):
+    """A file that a step reads, or a stretch of one."""
+
+    source: AudioSource
+    hash: str
+
+
+class Action(Record, frozen=True):
+    """A step, with every choice made for one clip."""
+
+    key: str
+    effect: str
+    version: int
+    rate: int | None
+    value: Any
+    seed: int | None = None
+    resources: tuple[Resource, ...] = ()
+
+
+class Recipe(Record, frozen=True):
+    audio: Resource
+    actions: tuple[Action, ...]
+    keep: bool = False
+    """True if the rendering has to be stored. Otherwise it is cheap to make again."""
+
+    @property
+    def hash(self) -> str:
+        """The same wherever the files lie. The seed and the draw count only in a random step."""
+        steps = [
+            (a.key, a.effect, a.version, a.rate, a.value, a.seed, [r.hash for r in a.resources])
+            for a in self.actions
+        ]
+        return digest([self.audio.hash, steps])
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()
