@@ -52,11 +52,7 @@ class Basic(Normalizer):
     def pair(
         self, reference: str, hypothesis: str, languages: Languages
     ) -> tuple[list[str], list[str]]:
-        if len(languages) > 1 and not _TURKIC.isdisjoint(languages):
-            reference, hypothesis = (
-                self._dot_capital_i(reference, hypothesis),
-                self._dot_capital_i(hypothesis, reference),
-            )
+        reference, hypothesis = self._agree_on_capitals(reference, hypothesis, languages)
         return self.tokens(reference, languages), self.tokens(hypothesis, languages)
 
     def join(self, tokens: list[str]) -> str:
@@ -64,6 +60,11 @@ class Basic(Normalizer):
         if text.isascii() or not _UNSPACED_CHARACTER.search(text):
             return text
         return _SPACE_BESIDE_UNSPACED.sub("", text)
+
+    def _agree_on_capitals(self, one: str, other: str, languages: Languages) -> tuple[str, str]:
+        if len(languages) < 2 or _TURKIC.isdisjoint(languages):
+            return one, other
+        return self._dot_capital_i(one, other), self._dot_capital_i(other, one)
 
     def _dot_capital_i(self, text: str, other: str) -> str:
         """`I` is `ı` in a Turkish word and `i` in an English one: let the other text say which."""

@@ -1,21 +1,45 @@
 """The `spoken` normaliser."""
 
-import re
+import zlib
 
 from csbench.text.basic import Basic
 from csbench.text.normalizer import Languages
+from csbench.text.spoken.language import cldr_name
+from csbench.text.spoken.memo import Memo
+from csbench.text.spoken.speech import Equivalents, Speech
 
-_TAG = re.compile(r"\[[^\[\]]{1,60}\]|<[^\s<>][^<>]{0,60}>")
+_ASSUMED = ("en",)
 
 
 class Spoken(Basic):
     name = "spoken"
 
-    def __init__(
-        self, punctuation: str | None = None, equivalents: tuple[tuple[str, ...], ...] = ()
-    ) -> None:
+    def __init__(self, punctuation: str | None = None, equivalents: Equivalents = ()) -> None:
+        """Each group of `equivalents` lists words or phrases that are the same speech."""
         super().__init__(punctuation)
+        self._basic = Basic(punctuation)
         self._equivalents = equivalents
+        self._speech = Memo(self._speech_in, limit=256)
+
+    def signature(self, languages: Languages) -> str:
+        parts = [super().signature(languages)]
+        if not languages:
+            parts.append(f"assumed:{','.join(_ASSUMED)}")
+        if unknown := sorted(code for code in languages if not cldr_name(code)):
+            parts.append(f"basic:{','.join(unknown)}")
+        if self._equivalents:
+            groups = sorted("\t".join(sorted(group)) for group in self._equivalents)
+            parts.append(f"equiv:{zlib.crc32(chr(10).join(groups).encode()):08x}")
+        return "+".join(parts)
 
     def tokens(self, text: str, languages: Languages) -> list[str]:
-        return super().tokens(_TAG.sub(" ", text), languages)
+        return self._speech[languages].read(text).tokens
+
+    def pair(
+        self, reference: str, hypothesis: str, languages: Languages
+    ) -> tuple[list[str], list[str]]:
+        reference, hypothesis = self._agree_on_capitals(reference, hypothesis, languages)
+        return self._speech[languages].pair(reference, hypothesis)
+
+    def _speech_in(self, languages: Languages) -> Speech:
+        return Speech(self._basic, languages or _ASSUMED, self._equivalents)

@@ -1,0 +1,96 @@
+"""What CLDR knows: number words through unicode-rbnf, and names through Babel. All load on use."""
+
+import re
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from babel import Locale
+    from unicode_rbnf import RbnfEngine
+
+SOFT_HYPHEN = "\xad"
+
+_KINDS = {
+    "plain": r"spellout-numbering",
+    "cardinal": r"spellout-(numbering|cardinal.*)(?<!verbose)",
+    "counting": r"spellout-(numbering(-verbose)?|cardinal-(masculine|feminine|alternate2|native))",
+    "ordinal": r"spellout-ordinal.*(?<!verbose)",
+    "year": r"spellout-numbering-year",
+}
+
+
+def spell(number: int | str, locale: str, kind: str) -> list[str]:
+    """The number in each gender and case. Soft hyphens divide the parts of a compound."""
+    from unicode_rbnf.engine import RbnfError
+
+    spelled = []
+    for name in _rule_sets(locale, kind):
+        # Where a language has no words for a number, the rules fail or recur without end.
+        with suppress(RbnfError, RecursionError):
+            spelled.append("".join(_engine(locale).iter_format_number(number, name)))
+    return [text for text in dict.fromkeys(spelled) if text.strip()]
+
+
+def signs(number: str, locale: str) -> list[str]:
+    """What is said in `-7` or `7.5` besides the digits."""
+    digits = [form for digit in "75" for form in spell(digit, locale, "cardinal")]
+    any_digit = "|".join(map(re.escape, sorted(digits, key=len, reverse=True)))
+    rests = (re.sub(any_digit, "", text).strip() for text in spell(number, locale, "cardinal"))
+    return list(filter(None, dict.fromkeys(rests)))
+
+
+@cache
+def decimal_mark(locale: str) -> str:
+    return str(_locale(locale).number_symbols["latn"]["decimal"])
+
+
+@cache
+def groups_with_spaces(locale: str) -> bool:
+    return str(_locale(locale).number_symbols["latn"]["group"]).isspace()
+
+
+@cache
+def month_names(locale: str, width: str = "wide", context: str = "format") -> dict[int, str]:
+    return dict(_locale(locale).months[context][width])
+
+
+@cache
+def currency_names(code: str, locale: str) -> list[str]:
+    """Full names, such as `US dollars`, with the plural first and the singular last."""
+    from babel.numbers import get_currency_name
+
+    return [get_currency_name(code, count, _locale(locale)) for count in (5, 2, 1)]
+
+
+@cache
+def unit_template(unit: str, count: int, locale: str) -> str:
+    """Such as `{n} kilometers`. Where the noun alone gives the count, there is no `{n}`."""
+    from babel.units import format_unit
+
+    phrase = format_unit(count, unit, "long", locale=_locale(locale))
+    return re.sub(rf"(?<!\d){count}(?!\d)", "{n}", re.sub(r"[(|){}]", " ", phrase), count=1)
+
+
+@cache
+def _rule_sets(locale: str, kind: str) -> list[str]:
+    names = [
+        name
+        for name, rules in _engine(locale).rulesets.items()
+        if re.fullmatch(_KINDS[kind], name) and not rules.is_private
+    ]
+    return sorted(names, key=lambda name: (name != "spellout-numbering", len(name)))
+
+
+@cache
+def _engine(locale: str) -> "RbnfEngine":
+    from unicode_rbnf import RbnfEngine
+
+    return RbnfEngine.for_language(locale)
+
+
+@cache
+def _locale(name: str) -> "Locale":
+    from babel import Locale
+
+    return Locale(name)

@@ -1,0 +1,115 @@
+"""Choosing the reading that is the fewest edits away from the other text."""
+
+from bisect import bisect_left
+from itertools import accumulate
+from typing import NamedTuple, TypeAlias
+
+from csbench.text.spoken.reading import Choice, Reading
+
+# These bound the work for each word, so that a thousand numbers in a row take linear time.
+_REACH = 12
+_BEAM = 12
+
+# A chain of the words read so far: (earlier, item, word, start, end), in characters of the target.
+_Trail: TypeAlias = "tuple[_Trail, int, str, int, int] | None"
+# (characters of the target passed, words missed since the last one found) -> (edits, trail)
+_Paths = dict[tuple[int, int], tuple[int, _Trail]]
+
+
+class Step(NamedTuple):
+    """One word of the chosen reading."""
+
+    word: str
+    found: slice | None
+    """The target's tokens that say it. Empty for the later parts of a compound."""
+
+
+def closest(items: list[Reading], target: list[str]) -> list[list[Step]]:
+    """For each item, its words in the reading of them all that is nearest to `target`."""
+    return _Search(target).run(items)
+
+
+class _Search:
+    """Edit distance from a grammar to tokens.
+
+    The target is searched without its spaces, so `zwei hundert` is found in `zweihundert` and the
+    other way round. Only a word that is found starts a new path, which keeps the paths few.
+    """
+
+    def __init__(self, target: list[str]) -> None:
+        self._text = "".join(target)
+        self._starts = [0, *accumulate(map(len, target))]
+        self._token_at = {start: index for index, start in enumerate(self._starts)}
+        self._item = 0
+
+    def run(self, items: list[Reading]) -> list[list[Step]]:
+        paths: _Paths = {(0, 0): (0, None)}
+        for self._item, item in enumerate(items):
+            if isinstance(item, str):
+                paths = self._word(item, paths, exact=False, plain=True)
+            else:
+                paths = self._read(item, paths, exact=False)
+        trail = self._best(paths)
+        steps: list[list[Step]] = [[] for _ in items]
+        while trail:
+            trail, index, word, start, end = trail
+            found = slice(bisect_left(self._starts, start), bisect_left(self._starts, end))
+            steps[index].append(Step(word, found if end else None))
+        return [backwards[::-1] for backwards in steps]
+
+    def _best(self, paths: _Paths) -> _Trail:
+        def total(key: tuple[int, int]) -> int:
+            at, missed = key
+            return paths[key][0] + max(missed, len(self._starts) - 1 - self._token_at[at])
+
+        return paths[min((key for key in paths if key[0] in self._token_at), key=total)][1]
+
+    def _read(self, reading: Reading, paths: _Paths, exact: bool) -> _Paths:
+        if isinstance(reading, str):
+            return self._word(reading, paths, exact)
+        if isinstance(reading, tuple):
+            for part in reading:
+                paths = self._read(part, paths, exact)
+                if not paths:
+                    break
+            return paths
+        if not isinstance(reading, Choice):
+            return self._read(reading.reading, paths, exact)
+        merged: _Paths = {}
+        for options, strictly in (reading.usual, exact), (reading.rare, True):
+            for option in options:
+                for key, path in self._read(option, paths, strictly).items():
+                    if key not in merged or path[0] < merged[key][0]:
+                        merged[key] = path
+        return merged
+
+    def _word(self, word: str, paths: _Paths, exact: bool, plain: bool = False) -> _Paths:
+        """Whether plain words make a compound is not decided here, so they match whole tokens."""
+        text, starts, token_at, item = self._text, self._starts, self._token_at, self._item
+        after: _Paths = {}
+        for (at, missed), (edits, trail) in paths.items():
+            token = token_at.get(at)
+            if token is None:
+                key = at + len(word), 0
+                if text.startswith(word, at) and (key not in after or edits < after[key][0]):
+                    after[key] = edits, (trail, item, word, at, key[0])
+                continue
+            if not exact:
+                after[at, missed + 1] = edits, (trail, item, word, 0, 0)
+            last = token + min(missed, _REACH) + _REACH
+            limit = starts[last] if last < len(starts) else len(text)
+            start = text.find(word, at, limit)
+            while start >= 0:
+                end = start + len(word)
+                if start in token_at and not (plain and token_at.get(end) != token_at[start] + 1):
+                    cost = edits + max(missed, token_at[start] - token)
+                    if (end, 0) not in after or cost < after[end, 0][0]:
+                        after[end, 0] = cost, (trail, item, word, start, end)
+                start = text.find(word, start + 1, limit)
+        return self._prune(after) if len(after) > 2 * _BEAM else after
+
+    def _prune(self, paths: _Paths) -> _Paths:
+        ranked = sorted(paths, key=lambda key: (paths[key][0] + key[1], -key[0]))
+        # A path that stops inside a token may come to nothing, so one that doesn't must remain.
+        safe = [key for key in ranked if key[0] in self._token_at]
+        return {key: paths[key] for key in ranked[:_BEAM] + safe[:1]}

@@ -1,0 +1,87 @@
+"""What a run of digits and separators may mean: `1.436` is over a thousand, or under two."""
+
+import re
+
+from csbench.text.spoken import cldr
+from csbench.text.spoken.reading import NEVER, Choice, Later, Reading
+from csbench.text.spoken.voice import LONGEST_CARDINAL, Voice
+
+# Thousands, or India's lakhs, and then perhaps a decimal mark of the other kind.
+_GROUPED = re.compile(r"([1-9]\d{0,2}([.,' ])(?:\d{2,3}\2)*\d{3})(?:(?!\2)[.,](\d+))?")
+_PLAIN = re.compile(r"(\d*)(?:[.,](\d+))?")
+_FRACTION = re.compile(r"(?:(\d{1,9}) )?(\d{1,9})/(\d{1,9})")
+_DIGITS = re.compile(r"\d+")
+
+Value = tuple[str, str]
+"""The digits before the decimal mark, and after it."""
+
+
+def values(figure: str, voice: Voice) -> list[Value]:
+    """What it may be worth, the likeliest first. A fraction or a series has no value."""
+    found: list[Value] = []
+    if grouped := _GROUPED.fullmatch(figure):
+        found.append((grouped[1].replace(grouped[2], ""), grouped[3] or ""))
+    if plain := _PLAIN.fullmatch(figure):
+        found.append((plain[1], plain[2] or ""))
+    if len(found) == 2 and cldr.decimal_mark(voice.locale) in figure:
+        found.reverse()
+    return found
+
+
+def amount(voice: Voice, figure: str) -> Reading:
+    """The figure as a quantity, such as of dollars."""
+    if fraction := _FRACTION.fullmatch(figure):
+        whole, top, bottom = fraction.groups()
+        share = Later(voice.fraction, int(top), int(bottom), int(whole) if whole else None)
+        apart = Later(series, voice, figure)
+        # `24/7`, `50/50` and `2019/20` are seldom fractions.
+        return Choice(share, rare=[apart]) if int(top) < int(bottom) else Choice(apart, share)
+    ways = [Later(_value, voice, *value) for value in values(figure, voice)]
+    if not ways:
+        return series(voice, figure)
+    return Choice(ways[0], rare=[*ways[1:], Later(_loosely, voice, figure)])
+
+
+def number(voice: Voice, figure: str) -> Reading:
+    """The figure by itself, when it may also be a year or a code."""
+    if figure.isdecimal():
+        return voice.integer(figure)
+    if " " in figure and "/" not in figure:
+        apart = tuple(Later(number, voice, group) for group in figure.split())
+        is_one = " 0" in figure or cldr.groups_with_spaces(voice.locale)
+        return Choice(*(amount(voice, figure), apart)[:: 1 if is_one else -1])
+    return amount(voice, figure)
+
+
+def series(voice: Voice, figure: str) -> Reading:
+    """Groups with marks between them, such as `10.0.0.1`."""
+    mark = voice.say(voice.data.dot if "." in figure else voice.data.dash)
+    between = (
+        Choice(mark, rare=[()]) if "." in figure and voice.data.dot else Choice((), rare=[mark])
+    )
+    first, *rest = map(voice.integer, _DIGITS.findall(figure))
+    return first, *((between, group) for group in rest)
+
+
+def code(voice: Voice, figure: str) -> Reading:
+    """A phone number or the like, whose groups need not be the ones that were said."""
+    digits = Choice(voice.code("".join(_DIGITS.findall(figure))), Later(series, voice, figure))
+    if figure[0] == "+" and voice.data.plus:
+        return Choice(voice.say(voice.data.plus), rare=[()]), digits
+    return digits
+
+
+def _value(voice: Voice, whole: str, places: str) -> Reading:
+    if places:
+        return voice.decimal(whole, places)
+    return voice.cardinal(int(whole)) if len(whole) <= LONGEST_CARDINAL else voice.code(whole)
+
+
+def _loosely(voice: Voice, figure: str) -> Reading:
+    """`150` or `1.50` as `one fifty`, and `1,2` as a list."""
+    if figure.isdecimal():
+        return voice.integer(figure) if len(figure) > 2 else NEVER
+    whole, *places = _DIGITS.findall(figure)
+    if len(places) == 1 and len(places[0]) == 2 and voice.can_group:
+        return voice.integer(whole), voice.pair(places[0])
+    return NEVER

@@ -1,0 +1,98 @@
+"""The words of a clip's languages: which go, which are short for others, and which may join."""
+
+import re
+from functools import cached_property
+
+from csbench.text.basic import Basic
+from csbench.text.normalizer import Languages
+from csbench.text.spoken.language import common, language
+from csbench.text.spoken.memo import Memo
+from csbench.text.spoken.numbers_in_text import NumberWords, number_words
+from csbench.text.spoken.reading import Choice, Reading, from_template
+from csbench.text.spoken.spelling import speller
+
+_BRACKETED = r"\[[^\[\]]{1,80}\]|<[^\s\d<>][^<>]{0,80}>|[♪♫]"
+_ASIDE = r"\((?:\w+ ){{0,2}}(?:{0})\)|\*(?:\w+ ){{0,2}}(?:{0})\*|（(?:{0})）"
+_TAG_START = re.compile(r"[\[<(*（♪♫]")
+_MILLIMETRES = "mm"
+
+
+class Lexicon:
+    def __init__(self, basic: Basic, languages: Languages) -> None:
+        self._languages = languages
+        self._data = [language(code) for code in languages]
+        self.spell = speller(basic, languages)
+        self._hesitation = re.compile("|".join(each.hesitations for each in self._data))
+        self._never_joined = {words for each in self._data for words in each.never_joined}
+        self._words = Memo(self._written_word)
+        self._readings = Memo(self._other_readings)
+
+    @cached_property
+    def number_words(self) -> NumberWords:
+        return number_words(self._languages)
+
+    def without_tags(self, text: str) -> str:
+        return self._tag.sub(" ", text) if _TAG_START.search(text) else text
+
+    def tokens(self, text: str) -> list[str]:
+        """The tokens of a text that has no numerals."""
+        joined = " ".join(map(self._words.__getitem__, text.split()))
+        tokens = joined.split()
+        if _MILLIMETRES in joined and _MILLIMETRES in tokens and self._is_hesitation(_MILLIMETRES):
+            return [
+                token
+                for before, token in zip(["", *tokens], tokens, strict=False)
+                if token != _MILLIMETRES or before in self.number_words
+            ]
+        return tokens
+
+    def reading(self, token: str) -> Reading:
+        """The token, with whatever it may be short for."""
+        others = self._readings[token]
+        return others[0] if others else token
+
+    def hints(self, token: str, other: list[str]) -> bool:
+        """Whether the other text has a word of something that this token may be short for."""
+        others = self._readings[token]
+        return others is not None and not others[1].isdisjoint(other)
+
+    def may_respace(self, said: list[str], heard: list[str]) -> bool:
+        """False for `a part` and `apart`, which have the same letters but are other speech."""
+        return all(
+            len(parts) == 1
+            or max(map(len, parts)) == 1
+            or self._never_joined.isdisjoint([*parts, " ".join(parts)])
+            for parts in (said, heard)
+        )
+
+    @cached_property
+    def _tag(self) -> re.Pattern[str]:
+        # Providers write their tags in English, whatever the speech.
+        noises = [noise for each in (language("en"), *self._data) for noise in each.noises]
+        return re.compile(f"{_BRACKETED}|{_ASIDE.format('|'.join(noises))}", re.IGNORECASE)
+
+    def _written_word(self, written: str) -> str:
+        tokens = self.spell(written.replace("&", " & "))
+        # `mm` in `mm-hmm` is no unit.
+        kept = [_MILLIMETRES] if tokens == [_MILLIMETRES] else []
+        return " ".join(kept or [token for token in tokens if not self._is_hesitation(token)])
+
+    def _is_hesitation(self, token: str) -> bool:
+        if not self._hesitation.fullmatch(token):
+            return False
+        return set(self._languages).isdisjoint(common().also_words.get(token, ()))
+
+    def _other_readings(self, token: str) -> tuple[Reading, frozenset[str]] | None:
+        templates = [each.abbreviations.get(token) for each in self._data]
+        if "'" in token and not any(templates):
+            templates = [
+                template.replace("{stem}", token.removesuffix(ending))
+                for each in self._data
+                for ending, template in each.contractions.items()
+                if token.endswith(ending)
+            ]
+        template = "|".join(filter(None, templates))
+        if not template:
+            return None
+        reading = Choice(token, from_template(template, self.spell, {}))
+        return reading, frozenset(self.spell(re.sub("[(|)]", " ", template)))

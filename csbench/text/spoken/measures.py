@@ -1,0 +1,97 @@
+"""How one language says money and units, around a number that is already read."""
+
+import re
+
+from csbench.text.spoken import cldr
+from csbench.text.spoken.figures import Value
+from csbench.text.spoken.language import Forms, common
+from csbench.text.spoken.reading import NEVER, Choice, Later, Reading
+from csbench.text.spoken.voice import LONGEST_CARDINAL, Voice
+
+_PLURAL_SAMPLES = (5, 1, 2, 11, 100)
+
+
+def money(voice: Voice, n: Reading, value: Value | None, codes: tuple[str, ...]) -> Reading:
+    """`codes` are the currencies that the sign stands for. With a `value`, it may have cents."""
+    name = _currency(voice, codes, is_one=value is not None and value[0] == "1")
+    plain = voice.say(voice.data.money, n=n, currency=name)
+    if value is None or len(value[1]) not in (1, 2):
+        return plain
+    split = Later(with_cents, voice, value, name, codes[0])
+    has_names = voice.data.cents and len(value[1]) == 2 and value[1] != "00"
+    return Choice(split, plain) if has_names else Choice(plain, split)
+
+
+def with_cents(voice: Voice, value: Value, name: Reading, code: str) -> Reading:
+    if len(value[0]) > LONGEST_CARDINAL:
+        return voice.code(value[0] + value[1]), name
+    data = voice.data
+    places = value[1].ljust(2, "0")
+    whole, cents = int(value[0] or 0), int(places)
+    units, hundredths = voice.cardinal(whole), voice.cardinal(cents)
+    if not cents:
+        return voice.say(data.money, n=units, currency=name)
+    forms = data.cents.get(code) or data.cents.get("other")
+    cent = voice.noun(forms, cents == 1) if forms else ()
+    both = voice.say(data.money_and_cents, n=units, currency=name, cents=hundredths, cent=cent)
+    if not whole:
+        return Choice((hundredths, cent), rare=[both]) if forms else both
+    bare = (units, voice.pair(places)) if voice.can_group else NEVER
+    return Choice(both, rare=[bare])
+
+
+def measure(voice: Voice, n: Reading, count: int, symbol: str) -> Reading:
+    """A unit such as `kg`, `mg/dl` or `/km²`. `count` decides which form comes first."""
+    if template := voice.data.after_number.get(symbol):
+        return voice.say(template, n=n)
+    units = common().units.get(symbol)
+    if units is None:
+        top, _, bottom = symbol.rpartition("/")
+        if bottom not in common().units or not voice.data.per:
+            return NEVER
+        each = measure(voice, (), 1, bottom)
+        return voice.say(voice.data.per, n=measure(voice, n, count, top) if top else n, unit=each)
+    first = cldr.unit_template(units[0], count, voice.locale)
+    return Choice(voice.say(first, n=n), Later(_other_units, voice, n, units, first))
+
+
+def is_unit(symbol: str, voices: list[Voice]) -> bool:
+    units = common().units
+    top, slash, bottom = symbol.rpartition("/")
+    if slash and bottom in units and (not top or top in units):
+        return True
+    return symbol in units or any(symbol in voice.data.after_number for voice in voices)
+
+
+def _other_units(voice: Voice, n: Reading, units: tuple[str, ...], first: str) -> Reading:
+    forms = {
+        cldr.unit_template(unit, count, voice.locale): None
+        for unit in units
+        for count in _PLURAL_SAMPLES
+    }
+    return Choice(*(voice.say(form, n=n) for form in forms if form != first and "{n}" in form))
+
+
+def _currency(voice: Voice, codes: tuple[str, ...], is_one: bool) -> Reading:
+    first = voice.data.currencies.get(codes[0]) or _short_names(codes[0], voice.locale)
+    return Choice(voice.noun(first, is_one), rare=[Later(_all_names, voice, codes)])
+
+
+def _all_names(voice: Voice, codes: tuple[str, ...]) -> Reading:
+    names = [
+        name
+        for code in codes
+        for name in (
+            *voice.data.currencies.get(code, ()),
+            *_short_names(code, voice.locale),
+            *cldr.currency_names(code, voice.locale),
+        )
+    ]
+    return Choice(*(tuple(voice.tokenize(name)) for name in dict.fromkeys(names)))
+
+
+def _short_names(code: str, locale: str) -> Forms:
+    """`pesos` for `Mexican pesos`. The noun stands where it does in `Canadian dollar`."""
+    canadian, australian = (cldr.currency_names(each, locale)[-1] for each in ("CAD", "AUD"))
+    at = 0 if canadian.split()[0] == australian.split()[0] else -1
+    return tuple(re.findall(r"[^\s()-]+", name)[at] for name in cldr.currency_names(code, locale))

@@ -1,0 +1,91 @@
+"""All the ways to say something, held as a small grammar, because a list would be too long."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cached_property, lru_cache, partial
+from typing import NamedTuple, TypeAlias
+
+Reading: TypeAlias = "str | tuple[Reading, ...] | Choice | Later"
+"""A token, a series of readings, a choice between them, or one not yet worked out."""
+
+Tokenize = Callable[[str], list[str]]
+
+_TEMPLATE_PART = re.compile(r"[(|)]|\{\w+\}|[^(|){]+")
+
+
+class Choice:
+    """A usual reading may have been misheard in part. A rare one counts only if all of it is there.
+
+    Otherwise `15`, read `one five`, would be a single error away from `one point five`.
+    """
+
+    __slots__ = ("rare", "usual")
+
+    def __init__(self, *usual: Reading, rare: Iterable[Reading] = ()) -> None:
+        self.usual = usual
+        self.rare = tuple(rare)
+
+
+class Later:
+    """A reading that is worked out on first use: most numbers agree, and need no others."""
+
+    def __init__(self, make: Callable[..., Reading], *arguments: object) -> None:
+        self._make = partial(make, *arguments)
+
+    @cached_property
+    def reading(self) -> Reading:
+        return self._make()
+
+
+NEVER = Choice()
+"""What can't be said."""
+
+
+class Span(NamedTuple):
+    """A stretch of tokens, and the ways to say what was written there."""
+
+    start: int
+    end: int
+    reading: Reading
+
+
+class Text(NamedTuple):
+    tokens: list[str]
+    spans: list[Span]
+
+
+def plainest(reading: Reading) -> list[str]:
+    """The tokens of the first usual reading."""
+    if isinstance(reading, str):
+        return [reading]
+    if isinstance(reading, tuple):
+        return [token for part in reading for token in plainest(part)]
+    return plainest(reading.reading if isinstance(reading, Later) else reading.usual[0])
+
+
+def from_template(template: str, tokenize: Tokenize, slots: dict[str, Reading]) -> Reading:
+    """Reads `{hour} (o'clock|) | noon`. In brackets, only the first choice is a usual one."""
+    if not template:
+        return NEVER
+    outer: list[list[list[Reading]]] = []
+    options: list[list[Reading]] = [[]]
+    for part in _parts(template):
+        if part == "(":
+            outer.append(options)
+            options = [[]]
+        elif part == "|":
+            options.append([])
+        elif part == ")":
+            first, *rest = map(tuple, options)
+            options = outer.pop()
+            options[-1].append(Choice(first, rare=rest))
+        elif part[0] == "{":
+            options[-1].append(slots[part[1:-1]])
+        else:
+            options[-1] += tokenize(part)
+    return Choice(*map(tuple, options)) if len(options) > 1 else tuple(options[0])
+
+
+@lru_cache(maxsize=4096)
+def _parts(template: str) -> list[str]:
+    return [part for part in _TEMPLATE_PART.findall(template) if not part.isspace()]

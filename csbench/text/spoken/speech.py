@@ -1,0 +1,91 @@
+"""Reading a text as speech in a clip's languages."""
+
+from functools import cached_property
+
+from csbench.text.basic import Basic
+from csbench.text.normalizer import Languages
+from csbench.text.spoken import numerals
+from csbench.text.spoken.language import cldr_name, language
+from csbench.text.spoken.lexicon import Lexicon
+from csbench.text.spoken.memo import Memo
+from csbench.text.spoken.reading import Choice, Reading, Span, Text, plainest
+from csbench.text.spoken.resolve import resolve
+from csbench.text.spoken.scanner import HAS_NUMERAL, Numeral, Scanner, plain_digits
+from csbench.text.spoken.spelling import speller
+from csbench.text.spoken.voice import Voice
+
+Equivalents = tuple[tuple[str, ...], ...]
+
+
+class Speech:
+    def __init__(self, basic: Basic, languages: Languages, equivalents: Equivalents) -> None:
+        self._languages = languages
+        self._lexicon = Lexicon(basic, languages)
+        self._numerals = Memo(self._numeral, limit=5000)
+        self._equivalents: dict[str, list[tuple[list[str], Reading]]] = {}
+        """By first token, each phrase with all of its group, the longest first."""
+        for group in equivalents:
+            self._add_equivalents([self.read(phrase).tokens for phrase in group])
+
+    def read(self, text: str) -> Text:
+        """The text's tokens, with each numeral in its plainest reading."""
+        words = self._lexicon.tokens
+        text = self._lexicon.without_tags(text)
+        if not HAS_NUMERAL.search(text) or not self._voices:
+            return Text(words(text), [])
+        text = text if text.isascii() else plain_digits(text)
+        tokens: list[str] = []
+        spans = []
+        done = 0
+        for start, end, numeral in self._scanner.scan(text):
+            tokens += words(text[done:start])
+            said, reading = self._numerals[numeral]
+            spans.append(Span(len(tokens), len(tokens) + len(said), reading))
+            tokens += said
+            done = end
+        return Text(tokens + words(text[done:]), spans)
+
+    def pair(self, reference: str, hypothesis: str) -> tuple[list[str], list[str]]:
+        said, heard = self.read(reference), self.read(hypothesis)
+        if said.tokens == heard.tokens:
+            return said.tokens, heard.tokens
+        tokens = resolve(said, heard, self._lexicon)
+        if self._equivalents and (spans := self._equivalent_spans(tokens)):
+            tokens = resolve(Text(said.tokens, []), Text(tokens, spans), self._lexicon)
+        return said.tokens, tokens
+
+    @cached_property
+    def _voices(self) -> list[Voice]:
+        # The user's punctuation is for their texts, not for CLDR's.
+        spell = Memo(speller(Basic(), self._languages))
+        return [
+            Voice(locale, language(code), spell.__getitem__)
+            for code in self._languages
+            if (locale := cldr_name(code))
+        ]
+
+    @cached_property
+    def _scanner(self) -> Scanner:
+        return Scanner(self._voices)
+
+    def _numeral(self, numeral: Numeral) -> tuple[list[str], Reading]:
+        reading = numerals.read(numeral, self._voices)
+        return plainest(reading), reading
+
+    def _add_equivalents(self, phrases: list[list[str]]) -> None:
+        for phrase in filter(None, phrases):
+            known = self._equivalents.setdefault(phrase[0], [])
+            others: list[Reading] = [tuple(other) for other in phrases if other]
+            others += [reading for same, reading in known if same == phrase]
+            known.insert(0, (phrase, Choice(tuple(phrase), rare=others)))
+            known.sort(key=lambda entry: -len(entry[0]))
+
+    def _equivalent_spans(self, tokens: list[str]) -> list[Span]:
+        spans: list[Span] = []
+        for at, token in enumerate(tokens):
+            if token in self._equivalents and not (spans and at < spans[-1].end):
+                for phrase, reading in self._equivalents[token]:
+                    if tokens[at : at + len(phrase)] == phrase:
+                        spans.append(Span(at, at + len(phrase), reading))
+                        break
+        return spans

@@ -1,0 +1,234 @@
+"""How one language says integers, decimals, fractions and strings of digits."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+from csbench.text.spoken import cldr
+from csbench.text.spoken.language import Forms, Language
+from csbench.text.spoken.memo import Memo
+from csbench.text.spoken.reading import NEVER, Choice, Later, Reading, Tokenize, from_template
+
+LONGEST_CARDINAL = 15
+"""In digits. CLDR's engine compares numbers as floats, which hold no more."""
+
+_LONGEST_CODE = 24
+_QUARTERS = {"25": (1, 4), "5": (1, 2), "75": (3, 4)}
+
+
+class Voice:
+    """One language's readings, as the tokens of a clip that may have other languages too."""
+
+    def __init__(self, locale: str, data: Language, tokenize: Tokenize) -> None:
+        self.locale = locale
+        self.data = data
+        self.tokenize = tokenize
+        self._variants = [(re.compile(pattern), new) for pattern, new in data.variants]
+        self._cardinals = Memo(self._cardinal, limit=5000)
+        self._digits = Memo(self._digit)
+
+    def say(self, template: str, **slots: Reading) -> Reading:
+        return from_template(template, self.tokenize, slots)
+
+    def noun(self, forms: Forms | list[str], is_one: bool) -> Reading:
+        """Any form will do, since people say `twenty foot`, but the one that agrees comes first."""
+        first, *others = dict.fromkeys(reversed(forms) if is_one else forms)
+        return Choice(self.say(first), rare=[Later(self.say, form) for form in others])
+
+    def cardinal(self, number: int) -> Reading:
+        return self._cardinals[number]
+
+    def ordinal(self, number: int) -> Reading:
+        return self._spelled(self._spell(number, "ordinal"), self.cardinal(number))
+
+    def year(self, number: int) -> Reading:
+        year = self._spelled(self._spell(number, "year"), self.cardinal(number))
+        others = Later(self.in_groups, str(number))
+        if self.data.years:
+            return Choice(year, Later(self.cardinal, number), rare=[others])
+        return Choice(self.cardinal(number), year, rare=[others])
+
+    def plural(self, number: int) -> Reading:
+        texts = self._spell(number, "year")
+        return self._spelled(
+            re.sub(old, new, text)
+            for text in texts
+            for old, new in self.data.plurals
+            if re.search(old, text)
+        )
+
+    def integer(self, digits: str) -> Reading:
+        """Digits without separators, which may be a count, a year or a code."""
+        spelled = Later(self.digit_by_digit, digits)
+        if len(digits) > LONGEST_CARDINAL:
+            return self.code(digits)
+        number = int(digits)
+        count = Later(self.cardinal, number)
+        if len(digits) <= 2 and digits == str(number):
+            return Choice(count, rare=[spelled])
+        if digits[0] == "0":
+            return Choice(self.code(digits), rare=[count] if len(digits) == 2 else [])
+        if 1100 <= number < 2100:
+            return Choice(self.year(number), spelled)
+        code = Later(self.code, digits)
+        is_code = len(digits) >= 7 and number % 1000
+        return Choice(code, count) if is_code else Choice(count, code)
+
+    def code(self, digits: str) -> Reading:
+        if not 2 < len(digits) <= _LONGEST_CODE:
+            return self.digit_by_digit(digits)
+        pairs = Later(self._in_pairs, digits)
+        return Choice(self.digit_by_digit(digits), pairs, rare=[Later(self.in_groups, digits)])
+
+    def digit_by_digit(self, digits: str) -> Reading:
+        return tuple(map(self._digits.__getitem__, digits))
+
+    def pair(self, digits: str) -> Reading:
+        """Two digits that follow others, as in `nineteen oh five` and `nineteen fifty`."""
+        if digits[0] == "0" or not self.can_group:
+            return self.digit_by_digit(digits)
+        return self.cardinal(int(digits))
+
+    def in_groups(self, digits: str) -> Reading:
+        """Any mixture of single digits, small numbers and `double five`."""
+        # Short numbers take short groups, or `2105`, as `two, hundred five`, would pass for 205.
+        longest = 1 if not self.can_group else 2 if len(digits) < 5 else 3 + (len(digits) > 6)
+        tails: dict[int, Reading] = {len(digits): ()}
+        for at in reversed(range(len(digits))):
+            options: list[Reading] = [(self._digits[digits[at]], tails[at + 1])]
+            for end in range(at + 2, min(at + 4, len(digits)) + 1):
+                group = digits[at:end]
+                if len(set(group)) == 1 and (repeat := self.data.repeats.get(len(group))):
+                    options.append((self.say(repeat, digit=self._digits[group[0]]), tails[end]))
+                if len(group) <= longest and _stands_apart(group, digits[end:], len(digits)):
+                    options.append((Later(self._plain, int(group)), tails[end]))
+            tails[at] = Choice(*options)
+        return tails[0]
+
+    def decimal(self, whole: str, places: str) -> Reading:
+        if len(whole) > LONGEST_CARDINAL:
+            return self.code(whole), self._point, self.code(places)
+        units = self.cardinal(int(whole or 0))
+        if not whole.strip("0"):
+            units = (
+                Choice(units, rare=[self._digits["0"], ()]) if whole else Choice((), rare=[units])
+            )
+        after = Choice(self.digit_by_digit(places), Later(self._places_as_number, places))
+        return Choice((units, self._point, after), rare=[Later(self._same_value, whole, places)])
+
+    def fraction(self, top: int, bottom: int, whole: int | None = None) -> Reading:
+        data = self.data
+        ordinals = self._spell(bottom, "ordinal")
+        parts = [re.sub(old, new, text) for old, new in data.parts for text in ordinals]
+        forms = data.denominators.get(bottom) or list(map(self._template, parts))
+        part = self.noun(forms, top == 1) if forms else self.cardinal(bottom)
+        plain = self.say(
+            data.fraction, top=self.cardinal(top), bottom=self.cardinal(bottom), part=part
+        )
+        if idiom := data.fractions.get(f"{top}/{bottom}"):
+            plain = Choice(plain, self.say(idiom))
+        if whole is None:
+            return plain
+        slots = {"whole": self.cardinal(whole), "next": Later(self.cardinal, whole + 1)}
+        idioms = [data.fractions.get(f"{each} {top}/{bottom}", "") for each in (whole, "n")]
+        mixed = self.say(data.mixed, fraction=plain, **slots)
+        return Choice(mixed, *(self.say(idiom, **slots) for idiom in idioms))
+
+    @cached_property
+    def minus(self) -> Reading:
+        if self.data.minus:
+            return self.say(self.data.minus)
+        return self._spelled(cldr.signs("-7", self.locale), "-")
+
+    @cached_property
+    def can_group(self) -> bool:
+        """False where 2 and 10, side by side, say 20."""
+        two, ten, twenty = ("".join(self.tokenize(self._spell(n, "plain")[0])) for n in (2, 10, 20))
+        return twenty != two + ten
+
+    @cached_property
+    def _point(self) -> Reading:
+        if self.data.point:
+            return self.say(self.data.point)
+        return self._spelled(cldr.signs("7.5", self.locale), ())
+
+    def _cardinal(self, number: int) -> Reading:
+        plain = self._spell(number, "plain")
+        if not plain or number >= 10**LONGEST_CARDINAL:
+            return self.digit_by_digit(str(number)) if number > 9 else str(number)
+        return Choice(self._spelled(plain), Later(self._other_cardinals, number, plain[0]))
+
+    def _other_cardinals(self, number: int, plain: str) -> Reading:
+        forms = [text for text in self._spell(number, "cardinal") if text != plain]
+        regional = [cldr.spell(number, region, "plain")[0] for region in self.data.regions]
+        others = [self._spelled(text for text in forms + regional if text != plain)]
+        scaled = [(power, Later(self._scaled, number, power)) for power in self.data.scales]
+        others += [way for power, way in scaled if power == 2 and 1100 <= number < 10_000]
+        rare = [way for power, way in scaled if 1 <= 2 * number // 10**power < 200 * power]
+        return Choice(*others, rare=rare)
+
+    def _scaled(self, number: int, power: int) -> Reading:
+        """`twenty-one hundred and five`, `two point five million`, `half a million`."""
+        count, rest = divmod(number, 10**power)
+        if power == 2 and count % 10 == 0:
+            return NEVER
+        scale = self.noun(self.data.scales[power], count == 1)
+        if not rest:
+            return self.say(self.data.scaled, n=self._plain(count), scale=scale)
+        ways = []
+        if count:
+            slots = {"n": self._plain(count), "rest": Later(self.cardinal, rest)}
+            ways.append(self.say(self.data.scaled_and, scale=scale, **slots))
+        places = f"{rest:0{power}}".rstrip("0")
+        if len(places) <= 3:
+            share = Later(self.decimal, str(count), places)
+            return Choice(*ways, rare=[self.say(self.data.scaled, n=share, scale=scale)])
+        return Choice(*ways)
+
+    def _plain(self, number: int) -> Reading:
+        return self._spelled(self._spell(number, "cardinal"), self.cardinal(number))
+
+    def _digit(self, digit: str) -> Reading:
+        return Choice(self._plain(int(digit)), rare=[self.say(self.data.digits.get(digit, ""))])
+
+    def _in_pairs(self, digits: str) -> Reading:
+        odd = len(digits) % 2
+        pairs = (self.pair(digits[at : at + 2]) for at in range(odd, len(digits), 2))
+        return self.digit_by_digit(digits[:odd]), *pairs
+
+    def _places_as_number(self, places: str) -> Reading:
+        number = places.lstrip("0")
+        if not 1 < len(places) <= LONGEST_CARDINAL or not number:
+            return NEVER
+        zeros = self.digit_by_digit(places.removesuffix(number))
+        return Choice((zeros, self._plain(int(number))), rare=[Later(self.in_groups, places)])
+
+    def _same_value(self, whole: str, places: str) -> Reading:
+        """`2.50` as `two point five` and as `two and a half`."""
+        short = places.rstrip("0")
+        if short != places:
+            return self.decimal(whole, short) if short else self.cardinal(int(whole or 0))
+        if places not in _QUARTERS:
+            return NEVER
+        return self.fraction(*_QUARTERS[places], whole=int(whole or 0) or None)
+
+    def _spell(self, number: int | str, kind: str) -> list[str]:
+        return cldr.spell(number, self.locale, kind)
+
+    def _spelled(self, texts: Iterable[str], otherwise: Reading = NEVER) -> Reading:
+        readings = [self.say(template) for template in dict.fromkeys(map(self._template, texts))]
+        return readings[0] if len(readings) == 1 else Choice(*readings) if readings else otherwise
+
+    def _template(self, text: str) -> str:
+        text = text.replace(cldr.SOFT_HYPHEN, "").replace("-", " ")
+        for pattern, new in self._variants:
+            text = pattern.sub(new, text)
+        return text
+
+
+def _stands_apart(group: str, rest: str, length: int) -> bool:
+    """False if the group would run into its neighbours, as 20 and 5 run into 25."""
+    zeros = len(group) - len(group.rstrip("0"))
+    if group[0] == "0" or (zeros > 1 and length < 7):
+        return False
+    return not rest or rest[0] == "0" or len(rest) > zeros
