@@ -6,7 +6,7 @@ from csbench.errors import InputError
 from csbench.records import Record
 from csbench.text.normalizer import Normalizer
 
-BUILT_IN = ("basic", "none", "whisper", "srb")
+BUILT_IN = ("spoken", "basic", "none", "whisper", "krisp", "srb")
 
 
 class TextOptions(Record, frozen=True):
@@ -27,6 +27,14 @@ def load_normalizer(name: str, options: TextOptions) -> Normalizer:
             from csbench.text.basic import Basic
 
             return Basic(options.punctuation)
+        case "spoken":
+            from csbench.text.spoken import Spoken
+
+            return Spoken(options.punctuation, options.equivalents)
+        case "krisp":
+            from csbench.text.recipes.krisp import Krisp
+
+            return Krisp()
         case "whisper":
             from csbench.text.recipes.whisper import Whisper
 

@@ -1,17 +1,19 @@
 """A user's own normaliser, named `module:name` or `path/to/file.py:name`."""
 
+import contextlib
 import hashlib
 import importlib
 import inspect
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
 from csbench.errors import CsbenchError, InputError
 from csbench.text.normalizer import Languages, Normalizer
+
+_NOT_THE_USERS = (str(Path(__file__).parents[1]), importlib.__file__, contextlib.__file__, "<")
 
 
 def load_own(spec: str) -> Normalizer:
@@ -80,7 +82,7 @@ class _Own(Normalizer):
         return tokens
 
 
-@contextmanager
+@contextlib.contextmanager
 def _blaming(name: str, what: str) -> Iterator[None]:
     try:
         yield
@@ -88,9 +90,7 @@ def _blaming(name: str, what: str) -> Iterator[None]:
         raise
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
-        ours = (__file__, importlib.__file__, inspect.getfile(Normalizer), "<")
-        theirs = [frame for frame in frames if not frame.filename.startswith(ours)]
-        theirs = [frame for frame in theirs if Path(frame.filename).name != "contextlib.py"]
+        theirs = [frame for frame in frames if not frame.filename.startswith(_NOT_THE_USERS)]
         where = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
         raise InputError(
             f"the normaliser {name} {what}: {type(error).__name__}: {error}{where}"
@@ -115,7 +115,7 @@ def _run_file(path: Path) -> ModuleType:
     return module
 
 
-@contextmanager
+@contextlib.contextmanager
 def _searching(folder: Path) -> Iterator[None]:
     """Import from the folder first, and afterwards last, so that it hides none of our imports."""
     sys.path.insert(0, str(folder))
