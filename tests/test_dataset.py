@@ -86,6 +86,11 @@ def test_a_nemo_offset_selects_a_stretch_and_a_duration_alone_does_not():
     assert (cut.source, whole.source) == (AudioSource("/a.wav", 1500, 3500), AudioSource("/a.wav"))
 
 
+def test_the_first_stretch_of_a_file_may_leave_out_its_offset():
+    first, _ = read("path,offset,duration\n/a.wav,,1.5\n/a.wav,1.5,2\n", "manifest.csv")
+    assert first.source == AudioSource("/a.wav", 0, 1500)
+
+
 def test_the_text_is_scored_in_time_order_and_the_words_only_annotate():
     segments = [
         {"startMs": 900, "text": "dos tres", "words": [{"text": "dos", "language": "spa"}]},
@@ -114,7 +119,8 @@ def test_another_encoding_is_named_as_the_cause(encoding):
         (["en-es", "en, es", "en es", "English/Spanish", "eng-spa"], ("en", "es")),
         ("zh-en", ("zh", "en")),
         (["yue", "Cantonese", "zh-yue"], ("yue",)),
-        ("", ()),
+        (["['en', 'es']", "ＥＮ", "es."], ("en", "es")),
+        (["", "mixed", "und"], ()),
     ],
 )
 def test_a_language_has_one_code(written, codes):

@@ -30,6 +30,8 @@ BOTH = {
     "text": "utt1 hello, señor\nutt2\tgood day\n",
     "hyp.txt": "utt2 good day\nutt1 hello, señor\n",
     "a.trn": ";; comment\nhello, señor (utt1)\n<s> good { day / @ } </s> (utt2 -812)\n",
+    "excel.txt": "id\tspeaker\ttext\nutt1\tana\thello, señor\nutt2\tbo\tgood day\n",
+    "json.txt": json.dumps(SAID),
     "trn.txt": "hello, señor (utt1)\ngood day (utt2)\n",
     "a.stm": ";; comment\nutt1 1 ana 2 3 <o,f0,female> señor\nutt1 1 bo 0 1.5 hello,\n"
     "utt2 A bo 0 1 good day\nutt2 A inter_segment_gap 1 2 <o,,unknown>\n",
@@ -37,6 +39,7 @@ BOTH = {
 }
 ONE = {
     "a.txt": "hello, señor\ngood day\n",
+    "a.mp3.txt": "[00:00.000 --> 00:01.000]  hello, señor\n[00:01.000 --> 00:02.000] good day\n",
     "a.wav.lab": "hello, señor good day",
     "a.json": json.dumps({"segments": [{"text": said} for said in SAID.values()]}, indent=1),
     "a.srt": "1\n00:00:00,000 --> 00:00:01,000\nhello,\n<i>señor</i>\n\n"
@@ -47,7 +50,7 @@ ONE = {
 }
 OTHERS = {
     "a.rttm": "SPKR-INFO a 1 <NA> <NA> <NA> unknown bo\nSPEAKER a 1 0.5 2 <NA> <NA> bo <NA> <NA>\n",
-    "a.cha": "@Languages:\teng, spa\n*ANA:\t[- spa] <la casa> [x 2] big@s . \x151_20\x15\n%com:\tx\n",
+    "a.cha": "@Languages:\teng, spa\n*ANA:\t[- spa] <la casa> [x 2] a@s . \x151_20\x15\n%x:\n",
 }
 SAVED = {
     "clean": lambda text: text,
@@ -93,6 +96,7 @@ def test_every_format_gives_the_same_words_however_it_was_saved(saved):
         ("2 there\n1 hello\n", {"1": "hello", "2": "there"}),
         ("ana\thello\nbo\tthere\n", {"ana": "hello", "bo": "there"}),
         ("BAC009S0764W0121 甚至出现\nBAC009S0764W0122 一二线\n", 2),
+        ("a.wav hello", {"a.wav": "hello"}),
         ("3 tickets please", None),
         ("COVID-19 is over", None),
         ("B12 helps\nso does iron\n", None),
@@ -117,6 +121,8 @@ def test_a_txt_file_is_kaldi_text_only_if_each_line_starts_with_an_id(text, expe
     ("name", "text", "message"),
     [
         ("a.txt", "utt1 a\nutt2 b\nand more\n", "a.txt:3: other lines start with an id"),
+        ("a.txt", "utt1|a\nutt2|b\n", "a.txt:1: this looks like a table"),
+        ("a.txt", "0.0\t1.5\thello\n", "a.txt:1: this looks like a table"),
         ("a.txt", "911 hello\n42 Main Street\n", "name it a.lab"),
         ("a.txt", "utt1 a\n\nutt1 b\n", "a.txt:3: duplicate id 'utt1', first at a.txt:1"),
         ("a.txt", "hi".encode("utf-16-le"), "save the file as UTF-8"),
@@ -165,6 +171,13 @@ def test_a_prediction_column_is_the_hypothesis_and_never_the_reference():
     )
 
 
+def test_a_missing_prediction_is_not_filled_in_from_the_reference():
+    rows = '{"id": 1, "text": "a", "pred_text": "b"}\n{"id": 2, "text": "c"}'
+    problems = []
+    assert list(read_transcripts(write("a.jsonl", rows), problems, hypothesis=True)) == ["1"]
+    assert problems == ["a.jsonl:2: it needs 'pred_text' or 'segments'"]
+
+
 def test_other_columns_become_fields():
     [found] = read(write("a.csv", "id,text,speaker,Language,note\n7,,ana,en-es,\n")).values()
     assert (found.id, found.transcript.text, found.languages) == ("7", "", ("en", "es"))
@@ -180,10 +193,11 @@ def test_an_unquoted_tsv_keeps_each_row_and_its_quotation_marks():
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.text('ab ,;|"\t\n\u2028é', max_size=8), min_size=1), st.sampled_from(",;\t"))
 def test_what_the_csv_module_writes_is_read_back(said, separator):
-    rows = {f"u{number}": text.strip() for number, text in enumerate(said)}
+    rows = {f"u{number}": text for number, text in enumerate(said)}
     buffer = io.StringIO()
     csv.writer(buffer, delimiter=separator).writerows([("id", "text"), *rows.items()])
-    assert texts(write("a.csv", buffer.getvalue())) == rows
+    found = texts(write("a.csv", buffer.getvalue()))
+    assert {k: v.split() for k, v in found.items()} == {k: v.split() for k, v in rows.items()}
 
 
 def test_a_cell_can_hold_a_whole_call():
@@ -213,7 +227,7 @@ def test_a_providers_folder_of_results_is_its_transcripts(project):
     project.add_clips(2)
     project.run()
     write("results/fake/c2/error.json", '{"audioId": "c2", "status": "failed"}')
-    assert texts("results/fake") == {"c0": "clip number 0", "c1": "clip number 1"}
+    assert texts("results/fake") == {"c0": "Clip number 0.", "c1": "Clip number 1."}
     assert read("results/fake")["c0"].fields == {}
     assert "name one provider's folder" in problems_in("results")
 

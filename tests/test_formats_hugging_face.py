@@ -109,8 +109,9 @@ def test_what_cannot_be_read_is_named():
 def test_reading_needs_no_pytorch():
     dataset().to_parquet("a.parquet")
     code = (
-        "import sys, pathlib; sys.modules.update(torch=None, torchcodec=None);"
+        "import sys, pathlib; sys.modules.update(torchcodec=None);"
         "from csbench.formats.dataset import read_dataset;"
-        "print(len(read_dataset(pathlib.Path('a.parquet'), None, [])))"
+        "print(len(read_dataset(pathlib.Path('a.parquet'), None, [])), 'torch' in sys.modules)"
     )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "2"
+    os.environ["USE_TORCH"] = "0"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "2 False"

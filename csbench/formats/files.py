@@ -46,7 +46,8 @@ def read_text(path: Path) -> str:
     except OSError as error:
         raise InputError(f"{path}: it can't be read ({error.strerror})") from None
     if "\0" in text:  # UTF-16 can pass for UTF-8 with a zero between the letters
-        raise InputError(f"{path}:1: this is not UTF-8; save the file as UTF-8")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{path}:{line}: text holds no NUL characters; save the file as UTF-8")
     return text.replace("\n\ufeff", "\n")  # files joined with `cat` keep their marks
 
 

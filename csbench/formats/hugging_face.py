@@ -59,7 +59,9 @@ def _library(name: str) -> Iterator[Any]:
     except CsbenchError:
         raise
     except Exception as error:  # datasets, Arrow, fsspec and the hub's client share no base class
-        raise InputError(f"{name}: the dataset can't be read ({error or repr(error)})") from error
+        raise InputError(
+            f"{name}: the dataset can't be read ({str(error) or repr(error)})"
+        ) from error
 
 
 def _split(splits: Collection[Any], asked: str, name: str) -> str:

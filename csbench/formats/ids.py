@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from posixpath import normpath
 
+from csbench.formats.files import is_audio
+
 # Chinese and Thai put no space after a word, so only an underscore makes their letters an id.
 _ID = re.compile(
     r"""(?!\d+(st|nd|rd|th|s|am|pm|k)$ | \d+\.\d+$)  # 2nd, 1990s and 3.5 are words
@@ -15,13 +17,13 @@ _SURE_ID = re.compile(r"(?i).*(\d_|_\d|-0\d{3})|(utt|utterance|seg|clip|sample|a
 
 
 def could_be_id(token: str) -> bool:
-    """It has a digit or an underscore, and no punctuation of the kind that a sentence has."""
-    return _ID.fullmatch(token) is not None
+    """An audio file's name, or a token with a digit or an underscore that isn't punctuated."""
+    return is_audio(token) or _ID.fullmatch(token) is not None
 
 
 def is_surely_id(token: str) -> bool:
     """Nobody says it: `utt1`, `call_07`, `84-121123-0000`. They do say `B12` and `COVID-19`."""
-    return could_be_id(token) and _SURE_ID.match(token) is not None
+    return is_audio(token) or (could_be_id(token) and _SURE_ID.match(token) is not None)
 
 
 def ids_after_audio(clips: Iterable[tuple[str, int]]) -> list[str]:

@@ -72,14 +72,18 @@ def _clip(row: Row, bases: list[str]) -> tuple[Clip, str]:
 
 
 def _cut(found: list[tuple[Clip, str]], problems: list[str]) -> list[tuple[Clip, str]]:
-    """Limit each clip to its `start` and `end`, if it has them."""
+    """Limit each clip to its `start` and `end`, or to its `duration` if that can't be the file's."""
+    last_offsets = dict(sorted((written, clip.source.start_ms) for clip, written in found))
     cut = []
     for clip, written in found:
         row = Row(clip.fields, clip.origin)
         try:
-            start = row.milliseconds(*_START, unit_ms=1000)
+            start = row.milliseconds(*_START, unit_ms=1000) or 0
             end = row.milliseconds(*_END, unit_ms=1000)
-            if clip.source.is_whole and start is not None and end is not None:
+            length = row.milliseconds("duration", unit_ms=1000)
+            if end is None and length and (start or length <= last_offsets[written]):
+                end = start + length
+            if clip.source.is_whole and end is not None:
                 source = AudioSource(clip.source.path, *span(start, end, clip.origin))
                 clip = msgspec.structs.replace(clip, source=source, fields=row.unused())
             cut.append((clip, written))

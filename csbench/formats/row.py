@@ -16,9 +16,10 @@ AUDIO = (
     *("audioPath", "audio_filepath", "file_name", "audio", "path", "file"),
     *("audio_file", "file_path", "wav", "wav_path", "wav_filename"),
 )
+REFERENCE = ("reference", "ref", "ground_truth")
 TEXT = (
-    *("text", "transcription", "transcript", "sentence", "reference"),
-    *("ref", "ground_truth", "raw_text", "normalized_text"),
+    *("text", "transcription", "transcript", "sentence"),
+    *(*REFERENCE, "raw_text", "normalized_text"),
 )
 PREDICTION = ("pred_text", "hypothesis", "hyp", "prediction", "pred")
 LANGUAGES = ("languagePair", "languages", "language", "lang", "locale")

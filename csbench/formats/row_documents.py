@@ -11,7 +11,7 @@ from csbench.errors import InputError
 from csbench.formats.document import Document, whole_file
 from csbench.formats.files import plain_name
 from csbench.formats.ids import ids_after_audio
-from csbench.formats.row import AUDIO, ID, LANGUAGES, PREDICTION, TEXT, Row
+from csbench.formats.row import AUDIO, ID, LANGUAGES, PREDICTION, REFERENCE, TEXT, Row
 from csbench.formats.transcript_json import transcript_in
 from csbench.records import Json, Transcript
 from csbench.text.languages import language_codes
@@ -27,7 +27,8 @@ def documents_in(
     rows: Iterable[tuple[str, Any]], path: Path, problems: list[str], *, hypothesis: bool
 ) -> list[Document]:
     """A document for each row. One with no id is named after its audio, as in a manifest."""
-    text_names = (*PREDICTION, *TEXT) if hypothesis else (*TEXT, *PREDICTION)
+    rows = list(rows)
+    text_names = _text_names(rows, hypothesis)
     documents: list[Document] = []
     offsets: dict[int, int] = {}  # of the documents whose id is still their audio's path
     layout_of = cache(partial(_layout, text_names))
@@ -53,6 +54,14 @@ def documents_in(
     for index, name in zip(offsets, ids_after_audio(audio), strict=True):
         documents[index] = msgspec.structs.replace(documents[index], id=name)
     return _identified(documents, path, problems)
+
+
+def _text_names(rows: list[tuple[str, Any]], hypothesis: bool) -> tuple[str, ...]:
+    """Chosen once for the file, so that a row with no prediction can't pass off its reference."""
+    written = set().union(*[data for _, data in rows if type(data) is dict])
+    present = set(map(plain_name, written))
+    choices = (PREDICTION, TEXT) if hypothesis else (REFERENCE, TEXT, PREDICTION)
+    return next((names for names in choices if present & set(map(plain_name, names))), TEXT)
 
 
 def _identified(documents: list[Document], path: Path, problems: list[str]) -> list[Document]:

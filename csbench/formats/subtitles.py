@@ -11,7 +11,7 @@ from csbench.formats.timed import in_time_order, span
 from csbench.records import Segment, Transcript
 
 _TIME = r"(?:(\d{1,4}):)?(\d{1,3}):(\d{1,2})(?:[.,](\d{1,9}))?"
-_TIMING = re.compile(rf"{_TIME}\s*-->\s*{_TIME}(\s.*)?")
+_TIMING = re.compile(rf"\[?{_TIME}\s*-->\s*{_TIME}([\s\]].*)?")
 _LIKE_TIMING = re.compile(r"-->|^\d+:\d+:[\d,.]+\W+\d+:\d+")
 _NOT_A_CUE = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)(\s|$)")
 # A voice tag, or the label that diarizing tools write: `[SPEAKER_00]:`, `Speaker 1:`.
@@ -64,6 +64,8 @@ def _cues(text: str, path: Path, problems: list[str]) -> Iterator[tuple[str, str
             for line in block.split("\n")
             if line
         ]
+        if lines[start].startswith("["):  # as Whisper prints them: [00:00.000 --> 00:02.000] Hi.
+            kept.insert(0, lines[start].partition("]")[2].strip())
         if start:
             yield f"{path}:{start}", lines[start], kept
         elif kept and not timings:

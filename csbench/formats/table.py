@@ -29,7 +29,7 @@ def rows(text: str, path: Path, problems: list[str]) -> Iterator[tuple[str, Json
     width = len(names)
     optional = [n for n in names if plain_name(n) in _KEYS or plain_name(n) not in _KNOWN]
     for number, cells in _cells(lines, skipped, separator, width, path):
-        cells = list(map(str.strip, cells))
+        cells = [cell.strip() for cell in cells]
         if not any(cells) or cells == names:
             continue
         row = dict(zip(names, cells, strict=False))
@@ -59,12 +59,17 @@ def _header(text: str, path: Path) -> tuple[int, str, list[str]]:
             raise InputError(f"{path}:{number}: two columns are named {twice[0]!r}")
         return number, separator, names
     for number, separator, cells in candidates[:4]:
-        if len(cells) == 2 and (is_audio(cells[0]) or could_be_id(cells[0])):
+        if len(cells) > 1 and not any(cells[2:]) and could_be_id(cells[0]):
             return number - 1, separator, ["path" if is_audio(cells[0]) else "id", "text"]
     raise InputError(
         f"{path}:{candidates[0][0]}: expected a header that names the columns, "
         "such as id,text or path,text"
     )
+
+
+def is_header(line: str) -> bool:
+    """Whether it names an id or an audio column, and one more that csbench knows."""
+    return _likeness(re.split(r"[\t,;|]", line.replace('"', ""))) == 2
 
 
 def _likeness(cells: list[str]) -> int:

@@ -9,7 +9,7 @@ from csbench.text.languages import language_code
 def transcript_in(row: Row, text_names: tuple[str, ...]) -> Transcript:
     text, listed, turns = row.text(*text_names), row.items("segments"), row.items("turns")
     if text is None and listed is None and not turns:
-        raise row.error("it needs 'text' or 'segments'")
+        raise row.error(f"it needs {text_names[0]!r} or 'segments'")
     segments = in_time_order(
         _segment(Row(item, f"{row.where}: segment {number}"))
         for number, item in enumerate(listed or [], 1)

@@ -19,10 +19,11 @@ __all__ = ["Document", "read_transcripts"]
 _FORMATS = {
     **dict.fromkeys([".json", ".jsonl", ".ndjson"], "json_rows"),
     **dict.fromkeys([".csv", ".tsv"], "table"),
-    **dict.fromkeys([".txt", ".lab", ".text", ".ref", ".hyp"], "plain"),
+    **dict.fromkeys([".txt", ".text", ".ref", ".hyp"], "txt"),
     **dict.fromkeys([".srt", ".vtt"], "subtitles"),
     **{f".{name}": name for name in ("trn", "stm", "ctm", "rttm", "nlp")},
     ".cha": "chat",
+    ".lab": "plain",
 }
 _PAPERWORK = re.compile(
     r"(?i:(readme|licen[cs]e|copying|changelog)(\.(txt|rst|html|pdf))?|.*\.(md|uem|scp|log|cff))"
@@ -75,7 +76,7 @@ def read_files(
 def format_of(path: Path) -> str | None:
     if path.name == "text" or path.name.lower().endswith(".trans.txt"):
         return "kaldi"
-    return _FORMATS.get(path.suffix.lower()) if path.suffix else "plain"
+    return _FORMATS.get(path.suffix.lower()) if path.suffix else "txt"
 
 
 def transcript_files(folder: Path) -> list[Path]:
@@ -110,6 +111,10 @@ def _read(path: Path, problems: list[str], hypothesis: bool) -> list[Document]:
             f"and {' '.join(_FORMATS)}"
         )
     text = read_text(path)
+    if name == "txt":
+        from csbench.formats.txt import format_in
+
+        name = format_in(text, path)
     module = import_module(f"csbench.formats.{name}")
     if name not in ("json_rows", "table"):
         documents: list[Document] = module.read(text, path, problems)

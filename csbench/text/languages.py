@@ -1,11 +1,13 @@
 """One code for each language, however a manifest or a provider spells it."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import cache
 
 _SEPARATOR = re.compile(r"\s*[,;/+|&]\s*")
 _NAMES_BEYOND_CLDR = {"mandarin": "zh", "farsi": "fa", "kichwa": "qu", "myanmar": "my"}
+_NO_LANGUAGE = ("", "und", "mul", "mixed", "unknown")  # no provider could take these as a hint
 
 
 @cache
@@ -13,7 +15,7 @@ def language_code(tag: str) -> str:
     """`en`, `eng`, `en-US` and `English` give `en`. What names no language is only lower-cased."""
     import langcodes
 
-    tag = tag.strip().lower().replace("_", "-")
+    tag = unicodedata.normalize("NFKC", tag).strip().strip(".'\"[]").lower().replace("_", "-")
     if not re.fullmatch(r"[a-z]{2,3}(-\w+)*", tag):
         return _codes_by_name().get(tag, tag)
     primary, _, rest = tag.partition("-")
@@ -35,7 +37,9 @@ def language_codes(tags: str | Iterable[str]) -> tuple[str, ...]:
 @cache
 def _codes_in(text: str) -> tuple[str, ...]:
     tags = [tag for part in _SEPARATOR.split(text.strip()) if part for tag in _split_pair(part)]
-    return tuple(dict.fromkeys(map(language_code, tags)))
+    return tuple(
+        code for code in dict.fromkeys(map(language_code, tags)) if code not in _NO_LANGUAGE
+    )
 
 
 def _split_pair(tag: str) -> list[str]:
