@@ -72,7 +72,7 @@ def _clip(row: Row, bases: list[str]) -> tuple[Clip, str]:
 
 
 def _cut(found: list[tuple[Clip, str]], problems: list[str]) -> list[tuple[Clip, str]]:
-    """Limit each clip to its `start` and `end`, or to its `duration` if that can't be the file's."""
+    """Limit each clip to its `start` and `end`, or to a `duration` that can't be the file's."""
     last_offsets = dict(sorted((written, clip.source.start_ms) for clip, written in found))
     cut = []
     for clip, written in found:
