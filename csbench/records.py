@@ -34,6 +34,19 @@ class Segment(Record, frozen=True):
     words: tuple[Word, ...] = ()
 
 
+class StreamFigures(Record, frozen=True):
+    """How a streamed transcript arrived. The two counts add over clips."""
+
+    first_partial_ms: float | None
+    """From the start of the audio to the first partial with a word in it."""
+    final_ms: float | None
+    """From the end of the audio to the last final with a word in it, and never below zero."""
+    revised_words: int
+    """How many of `partial_words` were later changed or taken back."""
+    partial_words: int
+    """The words that partials showed, each counted once however long it stayed."""
+
+
 class Transcript(Record, frozen=True):
     """A reference, or a provider's answer.
 
@@ -47,6 +60,7 @@ class Transcript(Record, frozen=True):
     model_version: str | None = None
     turns: tuple[Segment, ...] = ()
     """Who spoke when, where that is known apart from the words, as from an RTTM file."""
+    stream: StreamFigures | None = None
 
     @property
     def is_wordless(self) -> bool:
@@ -123,8 +137,29 @@ class Response(Record, frozen=True):
     """What was paid for: a provider's raw answer, how long it took, and when it came."""
 
     raw: bytes
-    latency_ms: float
+    latency_ms: float | None
+    """None for a job that ended while nobody was watching it."""
     fetched_at: float
+    cost_usd: float | None = None
+    """Its list price. None is unknown, which is not free."""
+
+
+class Ticket(Record, frozen=True):
+    """What a vendor holds for one request, until that is collected and deleted."""
+
+    key: str
+    account: str
+    started_at: float
+    upload: str | None = None
+    job: str | None = None
+
+
+class Price(Record, frozen=True):
+    usd_per_hour: float
+    """For an hour of audio."""
+    source: str
+    date: str | None = None
+    """When it was read from its source."""
 
 
 class Problem(Record, frozen=True):
@@ -147,6 +182,8 @@ class ProviderInfo(Record, frozen=True):
     """Everything but the clip that decides its answers. Never a secret, a path or a limit."""
     latency_kind: LatencyKind
     notes: str = ""
+    price: Price | None = None
+    """For a clip of unknown languages. Each response has its own cost."""
 
 
 class Entry(Record, frozen=True):

@@ -1,4 +1,4 @@
-"""Lossless encoding, for audio that a provider can't take as it is."""
+"""Encoding audio that a provider can't take as it is."""
 
 import io
 
@@ -14,6 +14,10 @@ _FLAC_LAYOUTS = ("mono", "stereo", "3.0", "quad", "5.0", "5.1", "6.1", "7.1")
 
 def source_as_flac(source: AudioSource, audio_hash: str) -> bytes:
     return to_flac(*decode(source, audio_hash))
+
+
+def to_pcm16(mono: Samples) -> bytes:
+    return np.rint(mono * 2**15).clip(-(2**15), 2**15 - 1).astype("<i2").tobytes()
 
 
 def to_flac(samples: Samples, rate: int) -> bytes:

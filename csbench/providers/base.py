@@ -1,51 +1,30 @@
-"""What a provider is: a remote adapter, or a local engine."""
+"""What every provider is, and what a local engine adds. Remote ones are in remote.py."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar
 
 import msgspec
 
-from csbench.providers.failure import Cause, cause_of_status
-from csbench.providers.settings import ProviderSettings
-from csbench.records import Clip, Json, LatencyKind, ProviderInfo, Record, Transcript
+from csbench.providers.hints import Hints, asks_for_speakers
+from csbench.providers.settings import Mode, ProviderSettings
+from csbench.records import Clip, Json, LatencyKind, Price, ProviderInfo, Transcript
 from csbench.text.languages import language_codes
 
 if TYPE_CHECKING:
-    import httpx
-
     from csbench.audio.samples import Samples
 
 Parser = Callable[[bytes, Json], Transcript]
 Engine = Callable[["Samples", Json], bytes]
 
 
-class Hints(Record, frozen=True):
-    """All that a provider may know about a clip. Nothing here comes from the reference."""
-
-    languages: tuple[str, ...] = ()
-
-    @property
-    def only_language(self) -> str | None:
-        """None for a mixed clip: told one of its languages, an engine translates the other."""
-        return self.languages[0] if len(self.languages) == 1 else None
-
-
-class Upload(Record, frozen=True):
-    data: bytes
-    extension: str
-
-    @property
-    def filename(self) -> str:
-        """The user's own file name is none of the vendor's business."""
-        return f"audio.{self.extension}"
-
-
 class Provider(ABC):
     type: ClassVar[str]
     latency_kind: ClassVar[LatencyKind]
-    default_model: ClassVar[str]
+    mode: ClassVar[Mode] = "batch"
+    default_model: ClassVar[str] = "default"
+    gives: ClassVar[str] = ""
+    """What its default model can give besides text, for `csbench providers`."""
 
     def __init__(self, name: str, settings: ProviderSettings) -> None:
         self.name = name
@@ -68,58 +47,29 @@ class Provider(ABC):
         """What a reader of the report should know about this provider's output."""
         return ""
 
+    def list_price(self, request: Json) -> Price | None:
+        """None where it is unknown."""
+        return None
+
+    def price(self, request: Json) -> Price | None:
+        configured = self.settings.price_per_hour
+        return self.list_price(request) if configured is None else Price(configured, "the config")
+
+    def billed_ms(self, duration_ms: int) -> int:
+        return duration_ms
+
     def hints(self, clip: Clip) -> Hints:
-        forced = self.settings.language
-        if forced is None:
-            return Hints(clip.languages)
-        return Hints(() if forced.lower() == "auto" else language_codes(forced))
+        languages, forced, speakers = clip.languages, self.settings.language, self.settings.speakers
+        if forced is not None:
+            languages = () if forced.lower() == "auto" else language_codes(forced)
+        return Hints(languages, asks_for_speakers(clip.fields) if speakers is None else speakers)
 
     def info(self) -> ProviderInfo:
-        settings = self.request(Hints())
+        settings = self.request(Hints(speakers=bool(self.settings.speakers)))
+        price = self.price(settings)
         if self.settings.language:
             settings = {**settings, "language": self.settings.language}
-        return ProviderInfo(self.name, self.type, settings, self.latency_kind, self.notes())
-
-
-class Remote(Provider):
-    """A service that answers one HTTP request with a transcript."""
-
-    latency_kind: ClassVar[LatencyKind] = "request"
-    default_base_url: ClassVar[str]
-    default_key_env: ClassVar[str]
-    extensions: ClassVar[frozenset[str]]
-    """The kinds of audio file that it takes. Any other is sent as FLAC."""
-    max_upload_mb: ClassVar[float]
-
-    def __init__(self, name: str, settings: ProviderSettings) -> None:
-        super().__init__(name, settings)
-        self.base_url = (settings.base_url or self.default_base_url).rstrip("/")
-        # A server that the config names gets no key but the one that its own entry names.
-        self.key_env = settings.api_key_env or (None if settings.base_url else self.default_key_env)
-
-    @property
-    def key(self) -> str:
-        return os.environ.get(self.key_env, "").strip() if self.key_env else ""
-
-    @property
-    def lacks_key(self) -> bool:
-        return self.key_env is not None and not self.key
-
-    def connect(self, http: "httpx.AsyncClient") -> None:
-        """Get ready to send through this client. Called once, in a thread, and only if needed."""
-        self.http = http
-
-    @abstractmethod
-    async def send(self, request: Json, upload: Upload) -> "httpx.Response":
-        """Make one attempt, and return the reply whatever its status."""
-
-    @abstractmethod
-    def is_answer(self, reply: "httpx.Response", request: Json) -> bool:
-        """Whether a reply with a successful status is whole, and a transcript: fit to cache."""
-
-    def classify(self, reply: "httpx.Response") -> Cause:
-        """Why a reply is no answer."""
-        return Cause.GARBAGE if reply.is_success else cause_of_status(reply.status_code)
+        return ProviderInfo(self.name, self.type, settings, self.latency_kind, self.notes(), price)
 
 
 class Local(Provider):
@@ -127,6 +77,9 @@ class Local(Provider):
 
     latency_kind: ClassVar[LatencyKind] = "local"
     sample_rate: ClassVar[int] = 16_000
+
+    def list_price(self, request: Json) -> Price | None:
+        return Price(0, "runs on this machine")
 
     def prepare(self) -> None:
         """Do what the workers shouldn't each do, such as converting a model. Only if needed."""
@@ -136,7 +89,7 @@ class Local(Provider):
         """Load the model, once in each worker. The engine takes mono samples and a request."""
 
 
-def json_object(raw: bytes) -> Json:
+def json_object(raw: bytes | str) -> Json:
     """The JSON object in a body, or an empty one if it holds anything else."""
     try:
         return msgspec.json.decode(raw, type=dict)

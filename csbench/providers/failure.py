@@ -14,6 +14,7 @@ class Cause(StrEnum):
     TIMEOUT = "timeout"
     CONNECTION = "connection_lost"
     GARBAGE = "malformed_reply"
+    JOB_LOST = "job_lost"
     REJECTED = "rejected"
     TOO_LARGE = "too_large"
     # The rest say nothing about how well it hears: the trial is pending.
@@ -22,15 +23,18 @@ class Cause(StrEnum):
     KEY = "key"
     CREDIT = "credit"
     SETUP = "setup"
+    BUDGET = "budget"
+    UNCOLLECTED = "uncollected"
     AUDIO = "audio"
     PARSE = "parse"
     INTERNAL = "internal"
 
 
-_PASSING_FAULTS = {Cause.SERVER, Cause.TIMEOUT, Cause.CONNECTION, Cause.GARBAGE}
+_PASSING_FAULTS = {Cause.SERVER, Cause.TIMEOUT, Cause.CONNECTION, Cause.GARBAGE, Cause.JOB_LOST}
 FAILS_TRIAL = frozenset({*_PASSING_FAULTS, Cause.REJECTED, Cause.TOO_LARGE})
 TRANSIENT = frozenset({*_PASSING_FAULTS, Cause.RATE_LIMIT, Cause.UNREACHABLE})
-STOPS_PROVIDER = frozenset({Cause.KEY, Cause.CREDIT, Cause.SETUP})
+STOPS_PROVIDER = frozenset({Cause.KEY, Cause.CREDIT, Cause.SETUP, Cause.BUDGET})
+MAY_BE_BILLED = frozenset(_PASSING_FAULTS)
 
 
 class Failure(Exception):

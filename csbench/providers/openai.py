@@ -3,14 +3,16 @@
 import os
 import re
 from bisect import bisect_right
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import msgspec
 
 from csbench.errors import InputError
-from csbench.providers.base import Hints, Remote, Upload, json_object, to_ms
+from csbench.providers.base import json_object, to_ms
 from csbench.providers.failure import Cause
-from csbench.providers.settings import ProviderSettings, check_base_url
+from csbench.providers.hints import Hints
+from csbench.providers.remote import Direct, Remote, Upload
+from csbench.providers.settings import ProviderSettings
 from csbench.records import Json, Segment, Transcript, Word
 from csbench.text.languages import language_codes
 
@@ -18,61 +20,65 @@ if TYPE_CHECKING:
     import httpx
 
 _FORMATS = ("json", "verbose_json", "diarized_json", "text")
-_NO_CREDIT = re.compile(
-    "insufficient_quota|credit_balance_exhausted|billing_not_active|spend_limit_exceeded"
-)
+_REFUSALS = {
+    "insufficient_quota|credit_balance_exhausted|billing_not_active|spend_limit_exc": Cause.CREDIT,
+    "model_not_found": Cause.SETUP,
+}
 _STANDARD_HEADERS = {"host", "accept", "accept-encoding", "user-agent", "x-stainless-raw-response"}
 _BODY_HEADERS = {"content-type", "content-length", "transfer-encoding"}
 
 
-class OpenAI(Remote):
+class OpenAIAccount(Remote):
+    """What batch and streaming share."""
+
     type = "openai"
-    default_model = "gpt-transcribe"
     default_base_url = "https://api.openai.com/v1"
     default_key_env = "OPENAI_API_KEY"
-    extensions = frozenset({"flac", "m4a", "mp3", "ogg", "wav", "webm"})
+    base_url_env: ClassVar[str | None] = "OPENAI_BASE_URL"
+    refusals: ClassVar = _REFUSALS
+
+    def language_fields(self, hints: Hints) -> Json:
+        # Hints are ISO 639-1. Naming only some of a clip's languages would be worse than none.
+        if not hints.are_two_letter or self.sets("language", "languages"):
+            return {}
+        if self.model.startswith(("gpt-transcribe", "gpt-live-transcribe")):
+            return {"languages": sorted(hints.languages)}
+        return {"language": hints.only_language} if hints.only_language else {}
+
+
+class OpenAI(OpenAIAccount, Direct):
+    default_model = "gpt-transcribe"
+    gives = "file languages"
+    path = "/audio/transcriptions"
     max_upload_mb = 25
 
     def __init__(self, name: str, settings: ProviderSettings) -> None:
-        another_service = settings.base_url and settings.model and name.split(":")[0] != self.type
-        super().__init__(name, settings if another_service else _with_variables(settings))
-        if not settings.base_url and (url := os.environ.get("OPENAI_BASE_URL", "").strip()):
-            try:
-                check_base_url(url)
-            except ValueError as error:
-                raise InputError(f"OPENAI_BASE_URL: {error}") from None
-            self.base_url = url.rstrip("/")
-        if self._fields(Hints())["response_format"] not in _FORMATS:
+        named_otherwise = name.split(":")[0] != "openai"
+        another = self.type != "openai" or (
+            settings.base_url and settings.model and named_otherwise
+        )
+        super().__init__(name, settings if another else _with_variables(settings))
+        self._format = self.request(Hints())["fields"]["response_format"]
+        if self._format not in _FORMATS:
             raise InputError(f"{name}: the response format must be one of {', '.join(_FORMATS)}")
 
     def notes(self) -> str:
         if self.model.startswith("gpt-transcribe"):
             return "This model gives no times and no speakers."
-        if "whisper" in self.model and self._fields(Hints())["response_format"] != "verbose_json":
+        if "whisper" in self.model and self._format != "verbose_json":
             return "Times need the verbose_json response format."
         return ""
 
-    def request(self, hints: Hints) -> Json:
-        endpoint = f"{self.base_url}/audio/transcriptions"
-        return {"endpoint": endpoint, "model": self.model, "fields": self._fields(hints)}
-
-    def _fields(self, hints: Hints) -> Json:
+    def fields(self, hints: Hints) -> Json:
         fields: Json = {"response_format": "json"}
         if "diarize" in self.model:
             fields = {"response_format": "diarized_json", "chunking_strategy": "auto"}
-        # Hints are ISO 639-1. Naming only some of a clip's languages would be worse than none.
-        hinted = hints.languages and all(len(code) == 2 for code in hints.languages)
-        if hinted and self.settings.options.keys().isdisjoint({"language", "languages"}):
-            if self.model.startswith("gpt-transcribe"):
-                fields["languages"] = sorted(hints.languages)
-            elif hints.only_language:
-                fields["language"] = hints.only_language
-        return fields | self.settings.options
+        return fields | self.language_fields(hints)
 
     def connect(self, http: "httpx.AsyncClient") -> None:
         import openai
 
-        if self.settings.base_url not in (None, self.default_base_url):
+        if self.type != "openai" or self.settings.base_url not in (None, self.default_base_url):
             http.event_hooks["request"].append(self._keep_own_headers)
         self._status_error = openai.APIStatusError
         self._connection_error = openai.APIConnectionError
@@ -108,15 +114,6 @@ class OpenAI(Remote):
             return is_text and "\ufffd" not in reply.text
         body = json_object(reply.content)
         return isinstance(body.get("text"), str) and not body.get("error")
-
-    def classify(self, reply: "httpx.Response") -> Cause:
-        error = json_object(reply.content).get("error")
-        codes = f"{error.get('type')} {error.get('code')}" if isinstance(error, dict) else ""
-        if _NO_CREDIT.search(codes):
-            return Cause.CREDIT
-        if "model_not_found" in codes:
-            return Cause.SETUP
-        return super().classify(reply)
 
     @staticmethod
     def parse(raw: bytes, request: Json) -> Transcript:

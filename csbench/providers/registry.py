@@ -1,22 +1,26 @@
-"""From a SPEC such as `openai:whisper-1`, a name in the config, or `all`, to providers."""
+"""From a SPEC such as `deepgram:nova-3@streaming`, a name in the config, or `all`, to providers."""
 
 import logging
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from pkgutil import resolve_name
 
-import msgspec
+from msgspec.structs import replace
 
 from csbench.errors import InputError
-from csbench.providers.base import Provider, Remote
-from csbench.providers.settings import ProviderSettings
+from csbench.providers.base import Provider
+from csbench.providers.plugins import installed, make_plugin
+from csbench.providers.remote import Remote
+from csbench.providers.settings import Mode, ProviderSettings
 
 log = logging.getLogger("csbench")
 
 DEFAULT_PROVIDER = "whisper"
-BUILT_IN = {
-    "openai": "csbench.providers.openai:OpenAI",
-    "whisper": "csbench.providers.whisper:Whisper",
+BUILT_IN: dict[str, dict[Mode, str]] = {
+    "openai": {"batch": "openai:OpenAI"},
+    "whisper": {"batch": "whisper:Whisper"},
 }
+_MODE = re.compile(r"(.+?)(?:@(batch|stream(?:ing)?|live|realtime))?", re.I | re.S)
 
 Entries = Mapping[str, ProviderSettings]
 
@@ -30,29 +34,53 @@ def select_providers(specs: Sequence[str], entries: Entries) -> list[Provider]:
 
 
 def make_provider(spec: str, entries: Entries) -> Provider:
-    """`NAME:MODEL` takes the settings of the entry NAME, if there is one, with another model."""
-    name, _, model = (spec, "", "") if spec in entries else spec.partition(":")
-    settings = entries.get(name, ProviderSettings())
-    if model:
-        settings = msgspec.structs.replace(settings, model=model)
-    kind = (settings.type or name).lower()
-    if kind not in BUILT_IN:
-        known = BUILT_IN if name in entries else dict.fromkeys([*entries, *BUILT_IN, "all"])
-        what = f"{name}: there is no provider type" if name in entries else "there is no provider"
+    name, settings = resolve_spec(spec, entries)
+    kind = settings.type or name
+    if kind.lower() in BUILT_IN:
+        return adapter(kind.lower(), settings.mode or "batch")(spec, settings)
+    factory = kind if ":" in kind else installed().get(kind.lower())
+    if factory is None:
+        types = [*BUILT_IN, *installed()]
+        if name in entries:
+            what, known = f"{name}: there is no provider type", [*types, "module:factory"]
+        else:
+            what, known = "there is no provider", [*dict.fromkeys([*entries, *types]), "all"]
         raise InputError(f"{what} {kind!r}: choose from {', '.join(known)}")
-    provider: Provider = resolve_name(BUILT_IN[kind])(spec, settings)
+    provider = make_plugin(factory, spec, settings)
+    if settings.mode not in (None, provider.mode):
+        raise InputError(f"{kind} has no {settings.mode} mode")
     return provider
+
+
+def resolve_spec(spec: str, entries: Entries) -> tuple[str, ProviderSettings]:
+    """`NAME:MODEL@MODE` takes the settings of any entry NAME, with another model and mode."""
+    if spec in entries or not (parts := _MODE.fullmatch(spec)):
+        return spec, entries.get(spec, ProviderSettings())
+    name, _, model = (parts[1], "", "") if parts[1] in entries else parts[1].partition(":")
+    entry = settings = entries.get(name, ProviderSettings())
+    if model:
+        settings = replace(settings, model=model)
+    if parts[2]:
+        settings = replace(settings, mode="batch" if parts[2].lower() == "batch" else "streaming")
+    if (settings.model, settings.mode or "batch") != (entry.model, entry.mode or "batch"):
+        settings = replace(settings, price_per_hour=None)  # that was the price of something else
+    return name, settings
+
+
+def adapter(kind: str, mode: Mode) -> type[Provider]:
+    if mode not in BUILT_IN[kind]:
+        able = [name for name, modes in BUILT_IN.items() if mode in modes]
+        raise InputError(f"{kind} has no {mode} mode. These have: {', '.join(able)}")
+    found: type[Provider] = resolve_name(f"csbench.providers.{BUILT_IN[kind][mode]}")
+    return found
 
 
 def _all(entries: Entries) -> list[Provider]:
     """Every provider that has its key, saying first where the audio will go."""
-    # A type that the config sets up is run as it is set up, not once more with its defaults.
-    configured = {entry.type for entry in entries.values() if not entry.base_url}
-    names = dict.fromkeys([*entries, *(kind for kind in BUILT_IN if kind not in configured)])
     chosen, receivers, skipped = [], [], []
-    for provider in (make_provider(name, entries) for name in names):
-        if isinstance(provider, Remote) and provider.lacks_key:
-            skipped.append(f"{provider.name} ({provider.key_env} is not set)")
+    for provider in _candidates(entries):
+        if isinstance(provider, Remote) and provider.missing:
+            skipped.append(f"{provider.name} ({provider.missing} is not set)")
         else:
             chosen.append(provider)
             place = provider.base_url if isinstance(provider, Remote) else "on this machine"
@@ -61,3 +89,17 @@ def _all(entries: Entries) -> list[Provider]:
     if skipped:
         log.info("Skipped: %s.", ", ".join(skipped))
     return chosen
+
+
+def _candidates(entries: Entries) -> Iterator[Provider]:
+    """The config's entries, then in batch mode each type that it doesn't set up.
+
+    An entry that spends a vendor's key sets that vendor up, whatever its type and address.
+    """
+    yield from (make_provider(name, entries) for name in entries)
+    taken = {name.lower() for name in entries}
+    taken |= {entry.type.lower() for entry in entries.values() if entry.type and not entry.base_url}
+    keys = {entry.api_key_env for entry in entries.values() if entry.api_key_env}
+    for kind in BUILT_IN:
+        if kind not in taken and getattr(adapter(kind, "batch"), "default_key_env", "") not in keys:
+            yield make_provider(kind, {})

@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 import msgspec
@@ -10,12 +10,16 @@ import msgspec
 from csbench.records import Json
 
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
+Mode = Literal["batch", "streaming"]
 
 
 class ProviderSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     type: str | None = None
-    """The adapter. Left out, it is the entry's own name."""
+    """The adapter, or `module:factory` for one's own. Left out, it is the entry's own name."""
     model: str | None = None
+    mode: Mode | None = None
+    speakers: bool | None = None
+    """Whether to ask who spoke. Left out, each clip's row in the manifest decides."""
     language: str | None = None
     """A hint for every clip in place of the clip's own languages, or `auto` for none."""
     options: Json = {}
@@ -28,6 +32,8 @@ class ProviderSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Seconds for one whole attempt."""
     retries: Annotated[int, msgspec.Meta(ge=0)] = 4
     max_upload_mb: Positive | None = None
+    price_per_hour: Annotated[float, msgspec.Meta(ge=0, le=1e9)] | None = None
+    """Dollars for an hour of audio, in place of the list price."""
 
     def __post_init__(self) -> None:
         if self.base_url is not None:

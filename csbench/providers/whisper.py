@@ -3,7 +3,8 @@
 import msgspec
 
 from csbench.errors import InputError
-from csbench.providers.base import Engine, Hints, Local, to_ms
+from csbench.providers.base import Engine, Local, to_ms
+from csbench.providers.hints import Hints
 from csbench.providers.settings import ProviderSettings
 from csbench.records import Json, Segment, Transcript, Word
 from csbench.text.languages import language_codes
@@ -20,6 +21,7 @@ _DEFAULTS = {
 class Whisper(Local):
     type = "whisper"
     default_model = "base"
+    gives = "word times, file languages"
 
     def __init__(self, name: str, settings: ProviderSettings) -> None:
         from csbench.providers.whisper_model import find_checkpoint

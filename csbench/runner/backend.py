@@ -6,6 +6,7 @@ from typing import Protocol
 
 from csbench.records import Response
 from csbench.runner.plan import Job
+from csbench.runner.retry import Retrier
 
 Attempt = Callable[[], Awaitable[Response]]
 
@@ -18,8 +19,11 @@ class Backend(Protocol):
     async def warm_up(self) -> None:
         """Do slow setting up, such as imports, before any provider's latency is being timed."""
 
-    def running(self) -> AbstractAsyncContextManager[None]:
+    def running(self, retrier: Retrier) -> AbstractAsyncContextManager[None]:
         """Hold connections or processes for as long as jobs are being answered."""
 
-    async def prepare(self, job: Job) -> Attempt:
-        """Get the job's audio ready, once for any number of attempts."""
+    def prepared(self, job: Job) -> AbstractAsyncContextManager[Attempt]:
+        """Get the job's audio ready, once for any number of attempts.
+
+        It is left with an error, or else only once the response is safe on disk.
+        """

@@ -20,6 +20,13 @@ _NEVER_CONNECTED = (
 )
 
 
+def network_failure(error: Exception) -> Failure:
+    reason = str(error) or type(error).__name__
+    if isinstance(error, _NEVER_CONNECTED) or isinstance(error.__cause__, _NEVER_CONNECTED):
+        return Failure(Cause.UNREACHABLE, f"can't connect: {reason}")
+    return Failure(Cause.CONNECTION, f"the exchange broke off: {reason}")
+
+
 class TimedClient(HttpxAiohttpClient):
     """Reads every reply whole, and adds `latency_ms` to its extensions. Follows no redirect."""
 
@@ -42,10 +49,7 @@ class TimedClient(HttpxAiohttpClient):
             finally:
                 await reply.aclose()
         except (httpx.HTTPError, aiohttp.ClientError, OSError, UnicodeError) as error:
-            reason = str(error) or type(error).__name__
-            if isinstance(error.__cause__ or error, _NEVER_CONNECTED):
-                raise Failure(Cause.UNREACHABLE, f"can't connect: {reason}") from None
-            raise Failure(Cause.CONNECTION, f"the exchange broke off: {reason}") from None
+            raise network_failure(error) from None
         finally:
             # httpx ties a request and its reply in a cycle, which would hold on to the upload.
             request.__dict__.update(_content=b"", stream=httpx.ByteStream(b""))

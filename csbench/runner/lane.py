@@ -8,6 +8,7 @@ from concurrent.futures import Executor
 from weakref import WeakValueDictionary
 
 import anyio
+from msgspec.structs import replace
 
 from csbench.errors import AudioError, CsbenchError
 from csbench.providers.failure import Cause, Failure
@@ -47,7 +48,7 @@ class Lane:
         self._problems: dict[str, Problem] = {}
 
     async def warm_up(self) -> None:
-        if self._plan.to_ask:
+        if self._plan.has_work:
             try:
                 await self._backend.warm_up()
             except Failure as failure:
@@ -57,9 +58,9 @@ class Lane:
         async with task_group() as tasks:
             tasks.start_soon(self._replay)
             jobs = iter(self._plan.to_ask)
-            if self._plan.to_ask and not self._throttle.stopped_by:
+            if self._plan.has_work and not self._throttle.stopped_by:
                 try:
-                    async with self._backend.running(), task_group() as workers:
+                    async with self._backend.running(self._retrier), task_group() as workers:
                         # A few more workers than slots, so that the next audio is always ready.
                         for _ in range(math.ceil(self._backend.concurrency * 1.25)):
                             workers.start_soon(self._work, jobs)
@@ -71,7 +72,10 @@ class Lane:
         """Parse and score again what is already paid for, in case either has been mended."""
         shared = self._shared
         for jobs in batches(self._plan.in_results, 128):
-            for entry in await shared.recorder.stored([job.trial for job in jobs]):
+            entries = await shared.recorder.stored([job.trial for job in jobs])
+            for job, entry in zip(jobs, entries, strict=True):
+                if (priced := self._priced(job, entry.response)) is not entry.response:
+                    entry = replace(entry, response=priced, scores=None)
                 await shared.recorder.add(entry, self._plan.provider.parse, cached=True)
         for jobs in batches(self._plan.in_cache, 128):
             found = await in_pool(shared.cache_thread, list, map(self._cached, jobs))
@@ -87,7 +91,15 @@ class Lane:
             await self._record(job, answer, cached=response is not None)
 
     def _cached(self, job: Job) -> Response | None:
-        return self._shared.cache.response(job.key, self._plan.refresh.since)
+        return self._priced(job, self._shared.cache.response(job.key, self._plan.refresh.since))
+
+    def _priced(self, job: Job, response: Response | None) -> Response | None:
+        """A response keeps its price, unless that was unknown or the config now overrides it."""
+        if response is None or response.cost_usd == job.cost_usd:
+            return response
+        if response.cost_usd is None or self._plan.provider.settings.price_per_hour is not None:
+            return replace(response, cost_usd=job.cost_usd)
+        return response
 
     async def _ask(self, job: Job) -> Response | Problem:
         shared = self._shared
@@ -105,8 +117,8 @@ class Lane:
 
         try:
             self._throttle.raise_if_stopped()
-            attempt = await self._backend.prepare(job)
-            return await self._retrier.call(attempt_and_keep)
+            async with self._backend.prepared(job) as attempt:
+                return await self._retrier.call(attempt_and_keep)
         except Failure as failure:
             problem = failure.problem()
         except AudioError as error:

@@ -11,8 +11,10 @@ import anyio
 from csbench.providers.base import Engine, Local
 from csbench.providers.failure import Cause, Failure
 from csbench.records import Response
+from csbench.runner.audio import mono_samples
 from csbench.runner.backend import Attempt
 from csbench.runner.plan import Job
+from csbench.runner.retry import Retrier
 from csbench.workers import cores, in_pool, process_pool
 
 
@@ -30,7 +32,7 @@ class LocalBackend:
         pass
 
     @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
+    async def running(self, retrier: Retrier) -> AsyncIterator[None]:
         async with self._turn:
             with self._processes:
                 self._idle.append(self._processes.enter_context(process_pool(1)))
@@ -40,8 +42,9 @@ class LocalBackend:
                     raise Failure(Cause.SETUP, f"the model can't be prepared: {error}") from error
                 yield
 
-    async def prepare(self, job: Job) -> Attempt:
-        return partial(self._attempt, job)
+    @asynccontextmanager
+    async def prepared(self, job: Job) -> AsyncIterator[Attempt]:
+        yield partial(self._attempt, job)
 
     async def _attempt(self, job: Job) -> Response:
         process = self._idle.pop() if self._idle else self._processes.enter_context(process_pool(1))
@@ -62,14 +65,12 @@ _engines: dict[str, Engine] = {}
 
 def _transcribe(provider: Local, threads: int, job: Job) -> Response:
     """In a worker. Only the engine's own work is timed."""
-    from csbench.audio.decode import decode_mono
-
     if provider.name not in _engines:
         try:
             _engines[provider.name] = provider.load(threads)
         except Exception as error:
             raise Failure(Cause.SETUP, f"the model can't be loaded: {error}") from None
-    samples = decode_mono(job.source, job.audio.hash, provider.sample_rate)
+    samples = mono_samples(job, provider.sample_rate)
     started = time.perf_counter()
     try:
         raw = _engines[provider.name](samples, job.request)
@@ -77,4 +78,4 @@ def _transcribe(provider: Local, threads: int, job: Job) -> Response:
         raise Failure(Cause.INTERNAL, "the engine ran out of memory") from None
     except Exception as error:
         raise Failure(Cause.REJECTED, f"the engine raised {error!r}") from None
-    return Response(raw, round((time.perf_counter() - started) * 1000, 2), time.time())
+    return job.response(raw, (time.perf_counter() - started) * 1000)

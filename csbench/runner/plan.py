@@ -2,13 +2,25 @@
 
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache as memoized
 
 import msgspec
 
 from csbench.providers.base import Provider
-from csbench.records import AudioInfo, AudioSource, Clip, Json, Record, Trial
+from csbench.providers.hints import Hints
+from csbench.providers.polled import Polled
+from csbench.records import (
+    AudioInfo,
+    AudioSource,
+    Clip,
+    Json,
+    Price,
+    Record,
+    Response,
+    Ticket,
+    Trial,
+)
 from csbench.storage.cache import Cache, request_key
 from csbench.storage.results import Results
 from csbench.storage.views import timestamp
@@ -24,6 +36,11 @@ class Job(Record, frozen=True):
     audio: AudioInfo
     request: Json
     key: str
+    cost_usd: float | None
+    """What one answer costs. None is unknown."""
+
+    def response(self, raw: bytes, latency_ms: float | None) -> Response:
+        return Response(raw, latency_ms and round(latency_ms, 2), time.time(), self.cost_usd)
 
 
 class Refresh(Record, frozen=True):
@@ -40,63 +57,108 @@ class Plan(msgspec.Struct):
     in_results: list[Job] = []
     in_cache: list[Job] = []
     to_ask: list[Job] = []
+    tickets: dict[str, Ticket] = {}
+    """By key, the jobs that an earlier run submitted: they are collected, not paid for again."""
+    leftovers: list[Ticket] = []
+    """What an earlier run had still to delete at the vendor."""
 
     def __len__(self) -> int:
         return len(self.in_results) + len(self.in_cache) + len(self.to_ask)
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.to_ask or self.leftovers)
 
 
 def make_plan(
     provider: Provider,
     clips: Sequence[Clip],
     audio: Mapping[str, AudioInfo],
-    results: Results,
+    results: Results | None,
     cache: Cache,
     *,
     refresh: bool,
 ) -> Plan:
-    """Record the provider and its trials in the results, and sort the trials by their source."""
+    """Sort the trials into those that are paid for and the rest. It changes no results."""
+    plan = Plan(provider, _refresh(results, provider, wanted=refresh))
+    since, held = plan.refresh.since, set()
+
+    def responses(results: Results) -> Iterator[tuple[str, Response]]:
+        for _, key, response in results.responses(provider.name):
+            if response.fetched_at >= since:
+                held.add(key)
+            yield key, response
+
+    if results:  # a run may drop rows, and these may be the only copies
+        cache.keep(provider.name, responses(results))
+    for job in _jobs(provider, clips, audio):
+        paid = job.key in held or cache.response(job.key, since)
+        (plan.in_cache if paid else plan.to_ask).append(job)
+    if isinstance(provider, Polled):
+        _add_tickets(plan, cache.tickets(provider.account), cache)
+    return plan
+
+
+def record_plan(plan: Plan, results: Results) -> None:
+    """Record the provider and its trials, and set apart those that the results already answer."""
+    provider, refresh = plan.provider, plan.refresh
     if results.set_provider(provider.info()):
         log.info("The settings of %s have changed, so its results start afresh.", provider.name)
-        set_refresh(results, provider, Refresh())
-    plan = Plan(provider, _refresh(results, provider, wanted=refresh))
+    if refresh.runs > 1:
+        log.info("Resuming the refresh of %s from %s.", provider.name, timestamp(refresh.since))
+    set_refresh(results, provider, refresh)
 
-    request_for = memoized(provider.request)
-    jobs = {}
-    for clip in clips:
-        trial, info = Trial(provider.name, clip.id), audio[clip.id]
-        request = request_for(provider.hints(clip))
-        key = request_key(info.hash, provider.type, request)
-        jobs[trial] = Job(trial, clip.source, info, request, key)
-
+    keys = {job.trial: job.key for job in (*plan.in_cache, *plan.to_ask)}
     standing, outdated = set(), []
     for trial, key, response in results.responses(provider.name):
-        if response.fetched_at < plan.refresh.since or (trial in jobs and jobs[trial].key != key):
+        if response.fetched_at < refresh.since or keys.get(trial, key) != key:
             outdated.append(trial)
         else:
             standing.add(trial)
     results.reopen(outdated)
-    results.plan(trial for trial in jobs if trial not in standing)
-
-    for trial, job in jobs.items():
-        if trial in standing:
-            plan.in_results.append(job)
-        elif cache.response(job.key, plan.refresh.since):
-            plan.in_cache.append(job)
-        else:
-            plan.to_ask.append(job)
-    return plan
+    results.plan(trial for trial in keys if trial not in standing)
+    plan.in_results = [job for job in plan.in_cache if job.trial in standing]
+    plan.in_cache = [job for job in plan.in_cache if job.trial not in standing]
 
 
 def set_refresh(results: Results, provider: Provider, refresh: Refresh) -> None:
     results.set_setting(f"refresh:{provider.name}", refresh)
 
 
-def _refresh(results: Results, provider: Provider, *, wanted: bool) -> Refresh:
-    refresh = results.setting(f"refresh:{provider.name}", Refresh) or Refresh()
+def _refresh(results: Results | None, provider: Provider, *, wanted: bool) -> Refresh:
+    refresh = Refresh()
+    if results and not results.has_changed(provider.info()):
+        refresh = results.setting(f"refresh:{provider.name}", Refresh) or refresh
     if refresh.runs:
-        log.info("Resuming the refresh of %s from %s.", provider.name, timestamp(refresh.since))
-    elif not wanted:
-        return refresh
-    refresh = Refresh(refresh.since if refresh.runs else time.time(), refresh.runs + 1)
-    set_refresh(results, provider, refresh)
-    return refresh
+        return Refresh(refresh.since, refresh.runs + 1)
+    return Refresh(time.time(), 1) if wanted else refresh
+
+
+def _jobs(
+    provider: Provider, clips: Sequence[Clip], audio: Mapping[str, AudioInfo]
+) -> Iterator[Job]:
+    @memoized
+    def terms(hints: Hints) -> tuple[Json, Price | None]:
+        request = provider.request(hints)
+        return request, provider.price(request)
+
+    for clip in clips:
+        info, (request, price) = audio[clip.id], terms(provider.hints(clip))
+        key = request_key(info.hash, provider.type, request)
+        cost = None
+        if price:
+            cost = round(price.usd_per_hour * provider.billed_ms(info.duration_ms) / 3.6e6, 12)
+        yield Job(Trial(provider.name, clip.id), clip.source, info, request, key, cost)
+
+
+def _add_tickets(plan: Plan, tickets: Sequence[Ticket], cache: Cache) -> None:
+    """A ticket for another request is left alone until it is answered: it may be another run's."""
+    wanted = {job.key for job in plan.to_ask}
+    for ticket in reversed(tickets):
+        if cache.response(ticket.key, ticket.started_at):
+            plan.leftovers.append(ticket)
+        elif ticket.key in wanted:
+            usable = ticket.job and ticket.started_at >= plan.refresh.since
+            if not usable or plan.tickets.setdefault(ticket.key, ticket) is not ticket:
+                plan.leftovers.append(ticket)
+    plan.to_ask.sort(key=lambda job: job.key not in plan.tickets)

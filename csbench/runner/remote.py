@@ -1,42 +1,101 @@
-"""Asking a remote provider: one HTTP request for each attempt."""
+"""What all remote backends share, and the one that makes a single request for each attempt."""
 
 import re
-import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Executor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import anyio
 from anyio import to_thread
 
-from csbench.audio.identity import read_unchanged
-from csbench.providers.base import Remote, Upload, json_object
+from csbench.providers.base import json_object
 from csbench.providers.failure import Cause, Failure, retry_after
-from csbench.records import AudioSource, Response
+from csbench.providers.remote import Batch, Direct, Remote, Upload
+from csbench.records import Response
+from csbench.runner.audio import file_bytes, flac_bytes
 from csbench.runner.backend import Attempt
+from csbench.runner.budget import Budget
 from csbench.runner.plan import Job
+from csbench.runner.retry import Retrier
 from csbench.workers import in_pool
 
 if TYPE_CHECKING:
     import httpx
 
+Adapter = TypeVar("Adapter", bound=Remote)
+BatchAdapter = TypeVar("BatchAdapter", bound=Batch)
 
-class RemoteBackend:
-    def __init__(self, provider: Remote, concurrency: int, pool: Executor) -> None:
+
+class RemoteBackend(Generic[Adapter]):
+    """Keys, limits and deadlines, and keeping the key out of all that is written."""
+
+    def __init__(self, provider: Adapter, concurrency: int, pool: Executor, budget: Budget) -> None:
         self.concurrency = concurrency
         self._provider = provider
         self._pool = pool
+        self._budget = budget
 
     async def warm_up(self) -> None:
         provider = self._provider
-        if provider.lacks_key:
-            raise Failure(Cause.KEY, f"set {provider.key_env} in the environment or in .env")
+        if provider.missing:
+            where = "config" if provider.missing == "base_url" else "environment or in .env"
+            raise Failure(Cause.KEY, f"set {provider.missing} in the {where}")
         if not re.fullmatch(r"[!-~]*", provider.key):
             raise Failure(Cause.KEY, f"{provider.key_env} holds a space or a stray character")
         await to_thread.run_sync(self._connect)
 
+    def _connect(self) -> None:
+        raise NotImplementedError
+
+    def _check_length(self, job: Job) -> None:
+        minutes, limit = job.audio.duration_ms / 60_000, self._provider.max_minutes
+        if minutes > limit:
+            said = f"not sent: it lasts {minutes:.1f} minutes, and the limit is {limit:g}"
+            raise Failure(Cause.TOO_LARGE, said)
+
+    def _seconds_for(self, job: Job) -> float:
+        return self._provider.settings.timeout or 60 + 2 * job.audio.duration_ms / 1000
+
+    @contextmanager
+    def _within(self, seconds: float) -> Iterator[None]:
+        try:
+            with anyio.fail_after(seconds):
+                yield
+        except TimeoutError:
+            raise Failure(Cause.TIMEOUT, f"no whole reply within {seconds:g} s") from None
+        except Failure as failure:
+            raise Failure(
+                failure.cause, self._quoted(failure.message), failure.retry_after
+            ) from None
+
+    def _response(self, job: Job, raw: bytes, latency_ms: float | None) -> Response:
+        key = self._provider.key
+        # A local server's key can be a plain word, which a transcript may fairly contain.
+        if len(key) >= 8 and not key.isalpha():
+            raw = raw.replace(key.encode(), b"[key]")
+        return job.response(raw, latency_ms)
+
+    def _refusal(self, reply: "httpx.Response") -> Failure:
+        if reply.is_redirect:
+            said = ": redirects are not followed; correct base_url"
+        else:
+            error = json_object(reply.content).get("error")
+            message = error.get("message") if isinstance(error, dict) else None
+            kind = ", but no transcript" if reply.is_success else ""
+            said = f"{kind}: {self._quoted(str(message or reply.text)) or '(no body)'}"
+        cause = self._provider.classify(reply)
+        return Failure(cause, f"HTTP {reply.status_code}{said}", retry_after(reply.headers))
+
+    def _quoted(self, text: str) -> str:
+        """Servers echo a key that they refuse, whole or with its middle starred out."""
+        if key := self._provider.key:
+            text = re.sub(rf"{re.escape(key)}|[\w-]{{1,20}}\*{{3,}}\w*", "[key]", text)
+        return " ".join(text.split())[:400]
+
+
+class HttpBackend(RemoteBackend[BatchAdapter]):
     def _connect(self) -> None:
         from csbench.runner.http import TimedClient
 
@@ -44,26 +103,23 @@ class RemoteBackend:
         self._provider.connect(self._http)
 
     @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
+    async def running(self, retrier: Retrier) -> AsyncIterator[None]:
         try:
             yield
         finally:
             with anyio.CancelScope(shield=True):
                 await self._http.aclose()
 
-    async def prepare(self, job: Job) -> Attempt:
-        return partial(self._attempt, job, await self._upload(job))
-
     async def _upload(self, job: Job) -> Upload:
         """The file as it is where the vendor takes it, else as FLAC, which may also make it fit."""
+        self._check_length(job)
         provider, audio = self._provider, job.audio
         limit_mb = provider.settings.max_upload_mb or provider.max_upload_mb
         upload = None
         if audio.extension and audio.extension in provider.extensions:
-            data = await to_thread.run_sync(read_unchanged, job.source, audio.hash)
-            upload = Upload(data, audio.extension)
+            upload = Upload(await to_thread.run_sync(file_bytes, job), audio.extension)
         if upload is None or (len(upload.data) > limit_mb * 2**20 and audio.extension == "wav"):
-            upload = Upload(await in_pool(self._pool, _as_flac, job.source, audio.hash), "flac")
+            upload = Upload(await in_pool(self._pool, flac_bytes, job), "flac")
         if (size_mb := len(upload.data) / 2**20) > limit_mb:
             raise Failure(
                 Cause.TOO_LARGE,
@@ -72,40 +128,16 @@ class RemoteBackend:
             )
         return upload
 
+
+class DirectBackend(HttpBackend[Direct]):
+    @asynccontextmanager
+    async def prepared(self, job: Job) -> AsyncIterator[Attempt]:
+        yield partial(self._attempt, job, await self._upload(job))
+
     async def _attempt(self, job: Job, upload: Upload) -> Response:
-        provider = self._provider
-        deadline = provider.settings.timeout or 60 + 2 * job.audio.duration_ms / 1000
-        try:
-            with anyio.fail_after(deadline):
-                reply = await provider.send(job.request, upload)
-        except TimeoutError:
-            raise Failure(Cause.TIMEOUT, f"no whole reply within {deadline:g} s") from None
-        except Failure as failure:
-            raise Failure(failure.cause, self._without_key(failure.message)) from None
-        if reply.is_success and provider.is_answer(reply, job.request):
-            raw = reply.content
-            # A local server's key can be a plain word, which a transcript may fairly contain.
-            if len(provider.key) >= 8 and not provider.key.isalpha():
-                raw = raw.replace(provider.key.encode(), b"[key]")
-            return Response(raw, round(reply.extensions["latency_ms"], 2), time.time())
-        raise Failure(provider.classify(reply), self._describe(reply), retry_after(reply.headers))
-
-    def _describe(self, reply: "httpx.Response") -> str:
-        if reply.is_redirect:
-            return f"HTTP {reply.status_code}: redirects are not followed; correct base_url"
-        error = json_object(reply.content).get("error")
-        said = error.get("message") if isinstance(error, dict) else error
-        text = " ".join(self._without_key(str(said or reply.text)).split())[:400]
-        kind = ", but no transcript" if reply.is_success else ""
-        return f"HTTP {reply.status_code}{kind}: {text or '(no body)'}"
-
-    def _without_key(self, text: str) -> str:
-        """Servers echo a key that they refuse, whole or with its middle starred out."""
-        key = self._provider.key
-        return re.sub(rf"{re.escape(key)}|[\w-]{{1,20}}\*{{3,}}\w*", "[key]", text) if key else text
-
-
-def _as_flac(source: AudioSource, audio_hash: str) -> bytes:
-    from csbench.audio.encode import source_as_flac  # only workers pay for importing PyAV
-
-    return source_as_flac(source, audio_hash)
+        with self._budget.reserved(job):
+            with self._within(self._seconds_for(job)):
+                reply = await self._provider.send(job.request, upload)
+            if not (reply.is_success and self._provider.is_answer(reply, job.request)):
+                raise self._refusal(reply)
+        return self._response(job, reply.content, reply.extensions["latency_ms"])

@@ -6,14 +6,20 @@ from contextlib import nullcontext
 
 import anyio
 
-from csbench.providers.base import Local, Remote
+from csbench.providers.base import Local
+from csbench.providers.polled import Polled
+from csbench.providers.remote import Direct
+from csbench.providers.streaming import Streaming
 from csbench.runner.backend import Backend
+from csbench.runner.budget import Budget
 from csbench.runner.lane import Lane, Shared
 from csbench.runner.local import LocalBackend
 from csbench.runner.plan import Plan, Refresh, set_refresh
+from csbench.runner.polled import PolledBackend
 from csbench.runner.progress import Display, Tally
 from csbench.runner.recorder import Recorder
-from csbench.runner.remote import RemoteBackend
+from csbench.runner.remote import DirectBackend
+from csbench.runner.streaming import StreamingBackend
 from csbench.scoring.scorer import ScoringSettings
 from csbench.storage.cache import Cache
 from csbench.storage.results import Results
@@ -26,6 +32,7 @@ async def run_plans(
     pool: Executor,
     scoring: ScoringSettings,
     concurrency: int,
+    budget: Budget,
     display: Display | None,
 ) -> list[Tally]:
     tallies = {p.provider.name: Tally(p.provider.name, len(p), len(p.to_ask)) for p in plans}
@@ -39,8 +46,12 @@ async def run_plans(
         )
         if isinstance(provider, Local):
             return LocalBackend(provider, limit, local_turn)
-        assert isinstance(provider, Remote)
-        return RemoteBackend(provider, limit, pool)
+        if isinstance(provider, Polled):
+            return PolledBackend(provider, limit, pool, budget, plan, shared)
+        if isinstance(provider, Streaming):
+            return StreamingBackend(provider, limit, pool, budget)
+        assert isinstance(provider, Direct)
+        return DirectBackend(provider, limit, pool, budget)
 
     with ThreadPoolExecutor(1, "csbench-cache") as cache_thread:
         shared = Shared(cache, cache_thread, recorder)

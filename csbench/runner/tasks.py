@@ -8,6 +8,7 @@ import anyio
 from anyio.abc import TaskGroup
 
 from csbench.errors import CsbenchError, counted
+from csbench.providers.failure import Failure
 
 log = logging.getLogger("csbench")
 
@@ -21,7 +22,7 @@ async def task_group() -> AsyncIterator[TaskGroup]:
             yield tasks
     except BaseExceptionGroup as group:
         for error in group.exceptions:
-            if isinstance(error, CsbenchError):
+            if isinstance(error, CsbenchError | Failure):
                 raise error from error.__cause__
         raise
 

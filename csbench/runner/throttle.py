@@ -17,7 +17,7 @@ class Throttle:
         self._concurrency = concurrency
         self._allowed = float(concurrency)
         self._in_flight = 0
-        self._interval = 60 / requests_per_minute if requests_per_minute else 0
+        self.interval = 60 / requests_per_minute if requests_per_minute else 0
         self._next_start = -math.inf
         self._slowed_at = -math.inf
         self._queue = anyio.Lock(fast_acquire=True)
@@ -37,7 +37,7 @@ class Throttle:
                     await self._changed.wait()
             self.raise_if_stopped()
             started = anyio.current_time()
-            self._next_start = started + self._interval
+            self._next_start = started + self.interval
             self._in_flight += 1
         try:
             yield started
@@ -45,6 +45,13 @@ class Throttle:
         finally:
             self._in_flight -= 1
             self._changed.set()
+
+    async def turn(self) -> float:
+        """Wait to make a further call about a job in hand. That goes on after a stop."""
+        started = max(anyio.current_time(), self._next_start)
+        self._next_start = started + self.interval
+        await anyio.sleep_until(started)
+        return started
 
     def slow_down(self, pause: float, started: float) -> None:
         """Start nothing for a while, and halve the concurrency, which successes then win back.

@@ -13,7 +13,7 @@ import msgspec
 from diskcache.core import DBNAME, MODE_RAW
 
 from csbench.errors import StorageError
-from csbench.records import AudioInfo, Json, Record, Response
+from csbench.records import AudioInfo, Json, Record, Response, Ticket
 from csbench.storage.files import storage_errors
 
 log = logging.getLogger("csbench")
@@ -44,7 +44,8 @@ class Holding(msgspec.Struct):
 
 class Cache:
     """`response:KEY` is the newest answer to a request, `earlier:KEY:TIME` one that it superseded,
-    and `audio:HASH` what checking that audio found. A value is a CRC-32, then MessagePack.
+    `ticket:KEY:TIME` a job that is still at its vendor, and `audio:HASH` what checking that audio
+    found. A value is a CRC-32, then MessagePack.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -82,12 +83,27 @@ class Cache:
         with self._transaction():
             for key, response in responses:
                 new, old = Held(provider, response), self._get(f"response:{key}", Held)
-                if old and old.response == response:
+                if old and _same_answer(old.response, response):
                     continue
                 if old:
                     old, new = sorted([old, new], key=lambda held: held.response.fetched_at)
                     self._set(f"earlier:{key}:{old.response.fetched_at!r}", old)
                 self._set(f"response:{key}", new)
+
+    def tickets(self, account: str) -> list[Ticket]:
+        """Oldest first."""
+        with storage_errors(self._place):
+            found = (self._get(name, Ticket) for name in self._disk if name.startswith("ticket:"))
+            own = [ticket for ticket in found if ticket and ticket.account == account]
+        return sorted(own, key=lambda ticket: ticket.started_at)
+
+    def keep_ticket(self, ticket: Ticket) -> None:
+        with storage_errors(self._place):
+            self._set(_ticket_name(ticket), ticket)
+
+    def drop_ticket(self, ticket: Ticket) -> None:
+        with storage_errors(self._place):
+            self._disk.delete(_ticket_name(ticket), retry=True)
 
     def audio_infos(self, hashes: Iterable[str]) -> dict[str, AudioInfo]:
         with storage_errors(self._place):
@@ -142,6 +158,15 @@ class Cache:
             log.warning("An entry of %s is damaged, and counts as missing.", self._place)
             return None
         return msgspec.msgpack.decode(value[4:], type=kind)
+
+
+def _same_answer(one: Response, other: Response) -> bool:
+    """A results folder's copy may have been priced again."""
+    return one.fetched_at == other.fetched_at and one.raw == other.raw
+
+
+def _ticket_name(ticket: Ticket) -> str:
+    return f"ticket:{ticket.key}:{ticket.started_at!r}"
 
 
 class _BytesOnly(diskcache.Disk):  # type: ignore[misc]

@@ -42,6 +42,10 @@ class Results:
             self.providers[name] = msgspec.json.decode(info, type=ProviderInfo)
             self._provider_folders[name] = own_folder
 
+    @staticmethod
+    def exists(folder: Path) -> bool:
+        return (folder / STORE).exists()
+
     def setting(self, name: str, kind: type[T]) -> T | None:
         row = self._db.execute("SELECT value FROM meta WHERE name = ?", [name]).fetchone()
         return msgspec.json.decode(row[0], type=kind) if row else None
@@ -83,12 +87,17 @@ class Results:
                 self._insert("INSERT", "clips", map(rows.from_clip, enumerate(new.values())))
         self.clips = new
 
+    def has_changed(self, info: ProviderInfo) -> bool:
+        """Whether the rows under this provider's name came from other settings."""
+        old, settings = self.providers.get(info.name), msgspec.json.encode(info.settings)
+        new = info.type, msgspec.json.decode(settings)
+        return old is not None and (old.type, old.settings) != new
+
     def set_provider(self, info: ProviderInfo) -> bool:
         """Add or update a provider. True if its settings changed, which starts its rows afresh."""
-        old = self.providers.get(info.name)
+        changed = self.has_changed(info)
         info = msgspec.json.decode(msgspec.json.encode(info), type=ProviderInfo)
-        changed = old is not None and (old.type, old.settings) != (info.type, info.settings)
-        if old is None:
+        if info.name not in self.providers:
             taken = [*self._provider_folders.values(), *REPORTS, "report.html", "trials.csv"]
             names = FolderNames([*taken, STORE, f"{STORE}-journal"])
             self._provider_folders[info.name] = names.claim(info.name)
@@ -126,8 +135,8 @@ class Results:
 
     def responses(self, provider: str) -> Iterator[tuple[Trial, str, Response]]:
         """Each response that a provider has given, with its trial and its key."""
-        query = f"""SELECT {rows.TRIAL}, request_key, raw, latency_ms, fetched_at FROM trials
-                    WHERE provider = ? AND raw IS NOT NULL"""
+        query = f"""SELECT {rows.TRIAL}, request_key, raw, latency_ms, fetched_at, cost_usd
+                    FROM trials WHERE provider = ? AND raw IS NOT NULL"""
         for row in self._db.execute(query, [provider]):
             yield Trial(*row[:4]), row[4], Response(*row[5:])
 

@@ -48,11 +48,13 @@ class Outcome(Record, frozen=True):
     model_version: str | None
     capabilities: str | None
     scores: str | None
+    cost_usd: float | None
+    stream: str | None
 
 
 TRIAL = ", ".join(Trial.__struct_fields__)
 OUTCOME = ", ".join(Outcome.__struct_fields__)
-WIDTH = {"clips": 9, "trials": 16}
+WIDTH = {"clips": 9, "trials": 18}
 
 
 def to_json(value: object) -> str | None:
@@ -93,6 +95,8 @@ def from_entry(entry: Entry) -> Row:
         entry.key,
         response and response.latency_ms,
         response and response.fetched_at,
+        response and response.cost_usd,
+        to_json(transcript and transcript.stream),
         transcript and transcript.model_version,
         transcript and ",".join(transcript.capabilities()),
         entry.scores and entry.scores.decode(),
@@ -103,15 +107,14 @@ def from_entry(entry: Entry) -> Row:
 
 
 def to_entry(row: Row) -> Entry:
-    status, cause, message, key, latency, fetched_at, _, _, scores, request, transcript, raw = row[
-        4:
-    ]
+    status, cause, message, key, latency, fetched_at, cost = row[4:11]
+    scores, request, transcript, raw = row[-4:]
     return Entry(
         Trial(*row[:4]),
         None if status == "answered" else Problem(status, cause, message),
         request and decode(request),
         key,
-        None if raw is None else Response(raw, latency, fetched_at),
+        None if raw is None else Response(raw, latency, fetched_at, cost),
         transcript and decode(transcript, type=Transcript),
         scores and scores.encode(),
     )

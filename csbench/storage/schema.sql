@@ -30,6 +30,8 @@ CREATE TABLE trials (
     request_key TEXT,
     latency_ms REAL,
     fetched_at REAL,                   -- seconds since 1970
+    cost_usd REAL,                     -- the list price; NULL where that is unknown
+    stream TEXT,                       -- JSON; NULL unless it was streamed
     model_version TEXT,
     capabilities TEXT,                 -- comma-separated
     scores TEXT,                       -- JSON; NULL until scored, and 'null' with no reference

@@ -21,8 +21,12 @@ def write_view(folder: Path, entry: Entry, scores: Json | None) -> None:
     if response:
         files["raw.json"] = _as_json(response.raw)
     if response and entry.transcript:
-        timing = {"latencyMs": response.latency_ms, "fetchedAt": timestamp(response.fetched_at)}
         transcript = msgspec.to_builtins(entry.transcript)
+        timing = {
+            "latencyMs": response.latency_ms,
+            "fetchedAt": timestamp(response.fetched_at),
+            "costUsd": response.cost_usd,
+        } | ({"stream": transcript["stream"]} if entry.transcript.stream else {})
         files["transcript.json"] = pretty_json(
             heading
             | transcript

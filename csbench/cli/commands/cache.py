@@ -65,6 +65,7 @@ def _export(cache: "Cache") -> None:
             "superseded": superseded,
             "fetchedAt": timestamp(held.response.fetched_at),
             "latencyMs": held.response.latency_ms,
+            "costUsd": held.response.cost_usd,
             "raw": held.response.raw.decode(errors="replace"),
         }
         click.echo(msgspec.json.encode(line))

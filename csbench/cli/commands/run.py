@@ -1,3 +1,4 @@
+import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -34,11 +35,22 @@ if TYPE_CHECKING:
 @options.config
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Run only the first N clips.")
 @click.option("--refresh", is_flag=True, help="Ask again, and pay again. Earlier responses stay.")
-def run(**arguments: Any) -> None:
+@click.option(
+    "--dry-run", is_flag=True, help="Print what would be sent and its cost. Send nothing."
+)
+@click.option(
+    "--max-cost",
+    type=click.FloatRange(0),
+    metavar="USD",
+    help="Stop before this run costs more. The same command carries on later."
+    "  [default: ask above $10]",
+)
+def run(dry_run: bool, **arguments: Any) -> None:
     """Transcribe, score and report. Whatever is cached is not requested again."""
     import asyncio
 
     from csbench.api.benchmark import run
+    from csbench.cli.estimate import ask_to_spend, print_estimates
     from csbench.cli.progress import show_progress
     from csbench.cli.terminal import finish, show_notices
 
@@ -49,6 +61,10 @@ def run(**arguments: Any) -> None:
         return show_progress(live)
 
     show_notices()
-    summary = asyncio.run(run(**arguments, display=display))
+    if dry_run:
+        print_estimates(asyncio.run(run(**arguments, dry_run=True)))
+        return
+    confirm = ask_to_spend if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else None
+    summary = asyncio.run(run(**arguments, display=display, confirm=confirm))
     # The folder may hold other providers' failures, which are not this run's.
     finish(summary, all_answered=not any(tally.failed or tally.pending for tally in tallies))

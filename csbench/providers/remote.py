@@ -1,0 +1,177 @@
+"""What every remote adapter is, and the kind that answers one request with a transcript.
+
+An adapter builds requests, names failures and parses bytes. The runner does all the rest.
+"""
+
+import os
+import re
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, ClassVar
+
+import msgspec
+
+from csbench.errors import InputError
+from csbench.providers.base import Provider, json_object
+from csbench.providers.failure import Cause, cause_of_status
+from csbench.providers.hints import Hints
+from csbench.providers.prices import list_price
+from csbench.providers.settings import ProviderSettings, check_base_url
+from csbench.records import Json, LatencyKind, Price, Record
+
+if TYPE_CHECKING:
+    import httpx
+
+_MEDIA_TYPES = {"m4a": "audio/mp4", "mp3": "audio/mpeg"}
+
+
+class Upload(Record, frozen=True):
+    data: bytes
+    extension: str
+
+    @property
+    def filename(self) -> str:
+        """The user's own file name is none of the vendor's business."""
+        return f"audio.{self.extension}"
+
+    @property
+    def media_type(self) -> str:
+        return _MEDIA_TYPES.get(self.extension, f"audio/{self.extension}")
+
+    @property
+    def part(self) -> tuple[str, bytes, str]:
+        """As httpx takes it in `files`."""
+        return self.filename, self.data, self.media_type
+
+
+class Remote(Provider):
+    default_base_url: ClassVar[str] = ""
+    base_url_env: ClassVar[str | None] = None
+    """A variable that moves the vendor's address. Unlike `base_url`, it keeps the vendor's key."""
+    default_key_env: ClassVar[str | None] = None
+    key_header: ClassVar[tuple[str, str]] = ("Authorization", "Bearer {}")
+    path: ClassVar[str] = ""
+    """Where a transcription is asked for, below the base URL."""
+    extensions: ClassVar[frozenset[str]] = frozenset({"flac", "m4a", "mp3", "ogg", "wav", "webm"})
+    """The kinds of audio file that it takes. Any other is sent as FLAC."""
+    max_upload_mb: ClassVar[float] = float("inf")
+    max_minutes: ClassVar[float] = float("inf")
+    refusals: ClassVar[Mapping[str, Cause]] = {}
+    """Patterns in an error's text that say more than its status does. The first to match wins."""
+
+    def __init__(self, name: str, settings: ProviderSettings) -> None:
+        super().__init__(name, settings)
+        base_url = settings.base_url or self._base_url_variable() or self.default_base_url
+        self.base_url = base_url.rstrip("/")
+        # A server that the config names gets no key but the one that its own entry names.
+        self.key_env = settings.api_key_env or (None if settings.base_url else self.default_key_env)
+
+    def _base_url_variable(self) -> str | None:
+        if url := os.environ.get(self.base_url_env or "", "").strip():
+            try:
+                check_base_url(url)
+            except ValueError as error:
+                raise InputError(f"{self.base_url_env}: {error}") from None
+        return url
+
+    @property
+    def key(self) -> str:
+        return os.environ.get(self.key_env, "").strip() if self.key_env else ""
+
+    @property
+    def missing(self) -> str | None:
+        """What has to be set before anything can be sent."""
+        if self.key_env and not self.key:
+            return self.key_env
+        return None if self.base_url else self.base_url_env or "base_url"
+
+    @property
+    def endpoint(self) -> str:
+        return self.base_url + self.path
+
+    def headers(self) -> dict[str, str]:
+        name, value = self.key_header
+        return {name: value.format(self.key)} if self.key else {}
+
+    def fields(self, hints: Hints) -> Json:
+        """The vendor's own parameters, at their fairest for a clip. `options` go on top."""
+        return {}
+
+    def sets(self, *names: str) -> bool:
+        """Whether the user's options have any of these, so that a default would clash."""
+        return not self.settings.options.keys().isdisjoint(names)
+
+    def request(self, hints: Hints) -> Json:
+        fields = merged(self.fields(hints), self.settings.options)
+        return {"endpoint": self.endpoint, "model": self.model, "fields": fields}
+
+    def list_price(self, request: Json) -> Price | None:
+        """Another server's prices are its own."""
+        if self.base_url != self.default_base_url and (
+            self.default_base_url or self.settings.base_url
+        ):
+            return None
+        return list_price(self.type, self.mode, self.priced_as(request))
+
+    def priced_as(self, request: Json) -> str:
+        """Its line in the price list."""
+        return str(request.get("fields", {}).get("model", self.model))
+
+    def connect(self, http: "httpx.AsyncClient") -> None:
+        """Get ready to send through this client. Called once, in a thread, and only if needed."""
+        http.base_url = self.base_url
+        http.headers.update(self.headers())
+        self.http = http
+
+    def cause_in(self, text: str, otherwise: Cause) -> Cause:
+        found = (
+            cause for pattern, cause in self.refusals.items() if re.search(pattern, text, re.I)
+        )
+        return next(found, otherwise)
+
+    def classify(self, reply: "httpx.Response") -> Cause:
+        """Why a reply is no answer."""
+        by_status = Cause.GARBAGE if reply.is_success else cause_of_status(reply.status_code)
+        return self.cause_in(reply.text[:4000], by_status)
+
+
+class Batch(Remote):
+    """A service that takes a whole file."""
+
+    answer_field: ClassVar[str] = "text"
+    """A field that every transcript has, and no error."""
+
+    def is_answer(self, reply: "httpx.Response", request: Json) -> bool:
+        """Whether a reply with a successful status is whole, and a transcript: fit to cache."""
+        return json_object(reply.content).get(self.answer_field) is not None
+
+
+class Direct(Batch):
+    """A service that answers one HTTP request with a transcript."""
+
+    latency_kind: ClassVar[LatencyKind] = "request"
+
+    @abstractmethod
+    async def send(self, request: Json, upload: Upload) -> "httpx.Response":
+        """Make one attempt, and return the reply whatever its status."""
+
+
+def merged(defaults: Json, options: Json) -> Json:
+    """The options on top of the defaults, table by table."""
+    both = defaults | options
+    for name, default in defaults.items():
+        if isinstance(default, dict) and isinstance(options.get(name), dict):
+            both[name] = merged(default, options[name])
+    return both
+
+
+def as_form(fields: Json) -> dict[str, list[str]]:
+    """For a form or a query: a list repeats its name, and whatever isn't text is JSON."""
+    return {
+        name: [as_text(item) for item in (value if isinstance(value, list) else [value])]
+        for name, value in fields.items()
+    }
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()

@@ -1,0 +1,56 @@
+"""Turning a vendor's words into segments and text."""
+
+from collections.abc import Iterable, Sequence
+
+import regex
+
+from csbench.providers.base import to_ms
+from csbench.records import Json, Segment, Word
+from csbench.text.languages import language_code
+
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー、。，？！"
+"""The inside of a character class: what is written with no spaces between words."""
+_NO_SPACE = regex.compile(f"[{UNSPACED}]{{2}}")
+_PAUSE_MS = 500
+
+
+def joined(texts: Iterable[str]) -> str:
+    """With a space between each two, unless both sides are in a script that has none."""
+    parts: list[str] = []
+    for text in filter(None, map(str.strip, texts)):
+        parts.append(text if not parts or _NO_SPACE.match(parts[-1][-1] + text[0]) else f" {text}")
+    return "".join(parts)
+
+
+def segments_of(words: Iterable[Word]) -> tuple[Segment, ...]:
+    """For a vendor that gives only words: a segment ends at a pause, or at a change of speaker."""
+    runs: list[list[Word]] = []
+    for word in words:
+        if not runs or _breaks(runs[-1][-1], word):
+            runs.append([])
+        runs[-1].append(word)
+    return tuple(map(_segment, runs))
+
+
+def _breaks(last: Word, word: Word) -> bool:
+    if last.speaker != word.speaker:
+        return True
+    return last.end_ms is not None and (word.start_ms or 0) - last.end_ms >= _PAUSE_MS
+
+
+def _segment(words: Sequence[Word]) -> Segment:
+    first, text = words[0], joined(word.text for word in words)
+    return Segment(text, first.start_ms, words[-1].end_ms, None, first.speaker, tuple(words))
+
+
+def span(item: Json) -> tuple[int | None, int | None]:
+    """From `start` and `end` in seconds."""
+    return to_ms(item.get("start")), to_ms(item.get("end"))
+
+
+def tag(language: str | None) -> str | None:
+    return language_code(language) if language else None
+
+
+def label(speaker: object) -> str | None:
+    return None if speaker is None else str(speaker)

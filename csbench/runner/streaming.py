@@ -1,0 +1,52 @@
+"""Streaming a job's audio at the pace of speech, for every vendor that takes a websocket."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+
+import msgspec
+
+from csbench.providers.streaming import Streaming
+from csbench.records import Response
+from csbench.runner.audio import pcm_bytes
+from csbench.runner.backend import Attempt
+from csbench.runner.plan import Job
+from csbench.runner.remote import RemoteBackend
+from csbench.runner.retry import Retrier
+from csbench.workers import in_pool
+
+
+class StreamingBackend(RemoteBackend[Streaming]):
+    def _connect(self) -> None:
+        from csbench.runner.session import Session
+        from csbench.runner.sockets import Sockets
+
+        self._sockets = Sockets(self._provider.endpoint, self._provider.headers(), self._refusal)
+        self._session = partial(Session, self._provider)
+
+    @asynccontextmanager
+    async def running(self, retrier: Retrier) -> AsyncIterator[None]:
+        async with self._sockets:
+            yield
+
+    @asynccontextmanager
+    async def prepared(self, job: Job) -> AsyncIterator[Attempt]:
+        self._check_length(job)
+        rate = self._provider.sample_rate
+        pcm = await in_pool(self._pool, pcm_bytes, job, rate)
+        shortest = 2 * (rate * self._provider.shortest_ms // 1000)
+        yield partial(self._attempt, job, pcm.ljust(shortest, b"\0"))
+
+    async def _attempt(self, job: Job, pcm: bytes) -> Response:
+        provider = self._provider
+        patience = provider.settings.timeout or 60
+        async with AsyncExitStack() as stack:
+            # Once audio has been sent, no failure gives its cost back.
+            with self._budget.reserved(job), self._within(patience):
+                url = provider.url(job.request)
+                session = self._session(await stack.enter_async_context(self._sockets.opened(url)))
+                await session.begin(job.request)
+            with self._within(job.audio.duration_ms / 1000 + provider.linger_seconds + patience):
+                log = await session.stream(pcm)
+        latency_ms = log.messages[-1].at_ms - log.audio_end_ms
+        return self._response(job, msgspec.json.encode(log), latency_ms)
