@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 import pynini
 from pynini.lib import byte
-from pywrapfst import Arc
+from pywrapfst import I_LABEL_SORTED, Arc
 
 from csbench.text.recipes.nemo.grammar import Classes
 
@@ -37,7 +37,7 @@ def compile_grammar(folder: Path) -> None:
     }
     for name, fst in stages.items():
         # Checked now and saved with it. `arcsort` could reorder arcs, and their order settles ties.
-        fst.properties(pynini.I_LABEL_SORTED, True)
+        fst.properties(I_LABEL_SORTED, True)
         (folder / f"{name}.fst").write_bytes(fst.write_to_string())
 
 
