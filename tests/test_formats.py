@@ -174,8 +174,22 @@ def test_a_prediction_column_is_the_hypothesis_and_never_the_reference():
 def test_a_missing_prediction_is_not_filled_in_from_the_reference():
     rows = '{"id": 1, "text": "a", "pred_text": "b"}\n{"id": 2, "text": "c"}'
     problems = []
-    assert list(read_transcripts(write("a.jsonl", rows), problems, hypothesis=True)) == ["1"]
-    assert problems == ["a.jsonl:2: it needs 'pred_text' or 'segments'"]
+    read_transcripts(
+        write("a.jsonl", rows + '\n{"id": 3, "text": "d", "pred_text": null}'),
+        problems,
+        hypothesis=True,
+    )
+    assert problems == [
+        "a.jsonl:3: it needs 'pred_text' or 'segments'",
+        "a.jsonl:2: it has no 'pred_text', though other rows have",
+    ]
+
+
+def test_a_reference_column_is_never_the_hypothesis():
+    problems = []
+    path = write("a.csv", "id,reference,my_model\n1,said,heard\n")
+    assert read_transcripts(path, problems, hypothesis=True) == {}
+    assert problems == ["a.csv:2: it needs 'text' or 'segments'"]
 
 
 def test_other_columns_become_fields():

@@ -1,7 +1,6 @@
 """Transcripts in JSON objects or table rows."""
 
 from collections.abc import Iterable
-from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from csbench.formats.transcript_json import transcript_in
 from csbench.records import Json, Transcript
 from csbench.text.languages import language_codes
 
+_EITHER = tuple(name for name in TEXT if name not in REFERENCE)
 _STRUCTURE = ("segments", "turns")
 _NAMES = frozenset(map(plain_name, (*ID, *AUDIO, *TEXT, *PREDICTION, *LANGUAGES, *_STRUCTURE)))
 
@@ -27,14 +27,19 @@ def documents_in(
     rows: Iterable[tuple[str, Any]], path: Path, problems: list[str], *, hypothesis: bool
 ) -> list[Document]:
     """A document for each row. One with no id is named after its audio, as in a manifest."""
-    rows = list(rows)
-    text_names = _text_names(rows, hypothesis)
+    choices = (PREDICTION, _EITHER) if hypothesis else (REFERENCE, _EITHER, PREDICTION)
     documents: list[Document] = []
     offsets: dict[int, int] = {}  # of the documents whose id is still their audio's path
-    layout_of = cache(partial(_layout, text_names))
+    shapes: dict[tuple[str, ...], tuple[tuple[str, ...], Layout | None]] = {}
+    first_uses: dict[tuple[str, ...], str] = {}
     for where, data in rows:
         # A Row is ten times too slow for 100,000 plain rows, so their names are matched once.
-        layout = layout_of(*data) if type(data) is dict else None
+        names = tuple(data) if type(data) is dict else ()
+        if (shape := shapes.get(names)) is None:
+            if chosen := _first_present(choices, names):
+                first_uses.setdefault(chosen, where)
+            shape = shapes[names] = chosen or _EITHER, _layout(chosen or _EITHER, names)
+        text_names, layout = shape
         if layout and (document := _plain(data, layout, where)):
             if layout[3]:
                 offsets[len(documents)] = 0
@@ -50,18 +55,22 @@ def documents_in(
             if offset is not None:
                 offsets[len(documents)] = offset
             documents.append(document)
+    # Otherwise a row with no prediction would pass off its reference as one.
+    best, *others = [choice for choice in choices if choice in first_uses] or [_EITHER]
+    problems += (
+        f"{first_uses[other]}: it has no {best[0]!r}, though other rows have" for other in others
+    )
     audio = ((documents[index].id.replace("\\", "/"), offset) for index, offset in offsets.items())
     for index, name in zip(offsets, ids_after_audio(audio), strict=True):
         documents[index] = msgspec.structs.replace(documents[index], id=name)
     return _identified(documents, path, problems)
 
 
-def _text_names(rows: list[tuple[str, Any]], hypothesis: bool) -> tuple[str, ...]:
-    """Chosen once for the file, so that a row with no prediction can't pass off its reference."""
-    written = set().union(*[data for _, data in rows if type(data) is dict])
-    present = set(map(plain_name, written))
-    choices = (PREDICTION, TEXT) if hypothesis else (REFERENCE, TEXT, PREDICTION)
-    return next((names for names in choices if present & set(map(plain_name, names))), TEXT)
+def _first_present(
+    choices: Iterable[tuple[str, ...]], names: tuple[str, ...]
+) -> tuple[str, ...] | None:
+    present = set(map(plain_name, names))
+    return next((choice for choice in choices if present & set(map(plain_name, choice))), None)
 
 
 def _identified(documents: list[Document], path: Path, problems: list[str]) -> list[Document]:
@@ -76,7 +85,7 @@ def _identified(documents: list[Document], path: Path, problems: list[str]) -> l
     return [document for document in documents if document.id] if nameless else documents
 
 
-def _layout(text_names: tuple[str, ...], *names: str) -> Layout | None:
+def _layout(text_names: tuple[str, ...], names: tuple[str, ...]) -> Layout | None:
     """None unless rows with these fields are plain."""
     written = {plain_name(name): name for name in names}
     own, audio, text, languages = (

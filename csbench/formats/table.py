@@ -29,10 +29,16 @@ def rows(text: str, path: Path, problems: list[str]) -> Iterator[tuple[str, Json
     width = len(names)
     optional = [n for n in names if plain_name(n) in _KEYS or plain_name(n) not in _KNOWN]
     for number, cells in _cells(lines, skipped, separator, width, path):
-        cells = [cell.strip() for cell in cells]
+        cells = [*map(str.strip, cells)]
         if not any(cells) or cells == names:
             continue
-        row = dict(zip(names, cells, strict=False))
+        # zip is slow, so the usual pair of columns does without it.
+        is_pair = len(cells) == width == 2
+        row = (
+            {names[0]: cells[0], names[1]: cells[1]}
+            if is_pair
+            else dict(zip(names, cells, strict=False))
+        )
         if len(cells) != width and (any(cells[width:]) or set(names) - set(row) - set(optional)):
             problems.append(
                 f"{file}:{number}: expected {width} cells, not {len(cells)}. "
