@@ -84,13 +84,16 @@ class _Words(dict[str, str]):
         self._turkic = turkic
 
     def __missing__(self, written: str) -> str:
-        word = _INVISIBLE.sub("", written)
-        word = _COMPATIBLE.sub(lambda run: unicodedata.normalize("NFKC", run[0]), word)
+        word = written
+        if not word.isascii():
+            word = _INVISIBLE.sub("", word)
+            word = _COMPATIBLE.sub(lambda run: unicodedata.normalize("NFKC", run[0]), word)
         if self._turkic:
             word = word.replace("I", "ı")
-        parts = self._separators.split(word)
-        word = unicodedata.normalize("NFC", " ".join(parts).lower().replace("i\u0307", "i"))
-        word = _UNSPACED_CHARACTER.sub(r" \g<0> ", word)
+        word = " ".join(self._separators.split(word)).lower()
+        if not word.isascii():
+            word = unicodedata.normalize("NFC", word.replace("i\u0307", "i"))
+            word = _UNSPACED_CHARACTER.sub(r" \g<0> ", word)
         if len(self) >= 200_000:
             self.clear()
         tokens = self[written] = " ".join(part for part in word.split() if part.strip("'"))

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 SOFT_HYPHEN = "\xad"
 
+_TOO_LARGE = 10**18
 _KINDS = {
     "plain": r"spellout-numbering",
     "cardinal": r"spellout-(numbering|cardinal.*)(?<!verbose)",
@@ -24,7 +25,9 @@ def spell(number: int | str, locale: str, kind: str) -> list[str]:
     """The number in each gender and case. Soft hyphens divide the parts of a compound."""
     from unicode_rbnf.engine import RbnfError
 
-    spelled = []
+    spelled: list[str] = []
+    if isinstance(number, int) and number >= _TOO_LARGE:
+        return spelled
     for name in _rule_sets(locale, kind):
         # Where a language has no words for a number, the rules fail or recur without end.
         with suppress(RbnfError, RecursionError):
@@ -37,7 +40,7 @@ def signs(number: str, locale: str) -> list[str]:
     digits = [form for digit in "75" for form in spell(digit, locale, "cardinal")]
     any_digit = "|".join(map(re.escape, sorted(digits, key=len, reverse=True)))
     rests = (re.sub(any_digit, "", text).strip() for text in spell(number, locale, "cardinal"))
-    return list(filter(None, dict.fromkeys(rests)))
+    return sorted(filter(None, dict.fromkeys(rests)), key=len)
 
 
 @cache
@@ -79,7 +82,7 @@ def _rule_sets(locale: str, kind: str) -> list[str]:
         for name, rules in _engine(locale).rulesets.items()
         if re.fullmatch(_KINDS[kind], name) and not rules.is_private
     ]
-    return sorted(names, key=lambda name: (name != "spellout-numbering", len(name)))
+    return sorted(names, key=lambda name: (name != _KINDS["plain"], "fem" in name, len(name)))
 
 
 @cache

@@ -4,7 +4,7 @@ import re
 from fractions import Fraction
 
 from csbench.text.spoken import cldr
-from csbench.text.spoken.reading import NEVER, Choice, Later, Reading
+from csbench.text.spoken.reading import NEVER, Later, Reading, any_of
 from csbench.text.spoken.voice import Voice
 
 _NUMERIC_DATE = re.compile(r"(\d{4}|\d\d?)([-/.])(\d\d?)(?:\2(\d{4}|\d\d)|\.)?")
@@ -25,17 +25,18 @@ def time(voice: Voice, hour: int, minutes: str, seconds: str | None, article: Re
     }
     ways = [data.time, data.times.get(past, "")] if past else [data.times.get(0, "{hour}")]
     if seconds is not None:
-        slots["seconds"] = Choice(voice.cardinal(int(seconds)), rare=[_with_zero(voice, seconds)])
+        slots["seconds"] = any_of(voice.cardinal(int(seconds)), rare=[_with_zero(voice, seconds)])
         ways = [data.time_with_seconds, *ways] if int(seconds) == 0 else [data.time_with_seconds]
     first, *others = (Later(_said, voice, way, slots) for way in ways)
     if past >= 30 and seconds is None:
         others.append(Later(_said, voice, data.time_to, slots))
-    return Choice((article, Choice(first, *others)), rare=others if article and past > 30 else ())
+    moved = [(voice.say("|".join(("", *data.time_articles))), way) for way in others]
+    return any_of((article, any_of(first, *others)), rare=moved if article and past > 30 else ())
 
 
 def day_and_month(voice: Voice, day: int, month: Reading) -> Reading:
     ordinal = voice.ordinal(day)
-    return voice.say(voice.data.date, day=Choice(ordinal, voice.cardinal(day)), month=month)
+    return voice.say(voice.data.date, day=any_of(ordinal, voice.cardinal(day)), month=month)
 
 
 def month_name(voice: Voice, month: int, written: str = "") -> Reading:
@@ -57,16 +58,16 @@ def numeric_date(voice: Voice, figure: str) -> Reading:
     if len(first) == 4:
         orders, year = [(year or "0", second)], first
     dates = [
-        day_and_month(voice, day, Choice(month_name(voice, month), rare=[voice.cardinal(month)]))
+        day_and_month(voice, day, any_of(month_name(voice, month), rare=[voice.cardinal(month)]))
         for day, month in dict.fromkeys((int(day), int(month)) for day, month in orders)
         if 1 <= day <= 31 and 1 <= month <= 12
     ]
     if year is None or not dates:
-        return Choice(*dates)
+        return any_of(*dates)
     years = voice.integer(year)
     if len(year) == 2:
-        years = Choice(years, rare=[Later(voice.year, int(era + year)) for era in ("19", "20")])
-    return voice.say(voice.data.date_and_year, date=Choice(*dates), year=years)
+        years = any_of(years, rare=[Later(voice.year, int(era + year)) for era in ("19", "20")])
+    return voice.say(voice.data.date_and_year, date=any_of(*dates), year=years)
 
 
 def _said(voice: Voice, template: str, slots: dict[str, Reading]) -> Reading:
@@ -75,7 +76,7 @@ def _said(voice: Voice, template: str, slots: dict[str, Reading]) -> Reading:
 
 def _hour(voice: Voice, hour: int) -> Reading:
     on_dial = Later(voice.cardinal, hour % 12 or 12)
-    return Choice(
+    return any_of(
         voice.cardinal(hour), on_dial, rare=[voice.say(voice.data.hours.get(hour % 24, ""))]
     )
 

@@ -4,7 +4,8 @@ from bisect import bisect_left
 from itertools import accumulate
 from typing import NamedTuple, TypeAlias
 
-from csbench.text.spoken.reading import Choice, Reading
+from csbench.text.spoken.memo import Memo
+from csbench.text.spoken.reading import Later, Reading
 
 # These bound the work for each word, so that a thousand numbers in a row take linear time.
 _REACH = 12
@@ -37,7 +38,8 @@ class _Search:
     """
 
     def __init__(self, target: list[str]) -> None:
-        self._text = "".join(target)
+        text = self._text = "".join(target)
+        self._lacks: Memo[str, bool] = Memo(lambda word: word not in text)
         self._starts = [0, *accumulate(map(len, target))]
         self._token_at = {start: index for index, start in enumerate(self._starts)}
         self._item = 0
@@ -65,16 +67,16 @@ class _Search:
         return paths[min((key for key in paths if key[0] in self._token_at), key=total)][1]
 
     def _read(self, reading: Reading, paths: _Paths, exact: bool) -> _Paths:
+        while isinstance(reading, Later):
+            reading = reading.reading
         if isinstance(reading, str):
-            return self._word(reading, paths, exact)
+            return {} if exact and self._lacks[reading] else self._word(reading, paths, exact)
         if isinstance(reading, tuple):
             for part in reading:
                 paths = self._read(part, paths, exact)
                 if not paths:
                     break
             return paths
-        if not isinstance(reading, Choice):
-            return self._read(reading.reading, paths, exact)
         merged: _Paths = {}
         for options, strictly in (reading.usual, exact), (reading.rare, True):
             for option in options:
@@ -86,6 +88,7 @@ class _Search:
     def _word(self, word: str, paths: _Paths, exact: bool, plain: bool = False) -> _Paths:
         """Whether plain words make a compound is not decided here, so they match whole tokens."""
         text, starts, token_at, item = self._text, self._starts, self._token_at, self._item
+        is_lacking = self._lacks[word]
         after: _Paths = {}
         for (at, missed), (edits, trail) in paths.items():
             token = token_at.get(at)
@@ -96,7 +99,9 @@ class _Search:
                 continue
             if not exact:
                 after[at, missed + 1] = edits, (trail, item, word, 0, 0)
-            last = token + min(missed, _REACH) + _REACH
+            if is_lacking:
+                continue
+            last = token + _REACH + (missed if missed < _REACH else _REACH)
             limit = starts[last] if last < len(starts) else len(text)
             start = text.find(word, at, limit)
             while start >= 0:

@@ -3,7 +3,7 @@
 import re
 
 from csbench.text.spoken import cldr
-from csbench.text.spoken.reading import NEVER, Choice, Later, Reading
+from csbench.text.spoken.reading import NEVER, Later, Reading, any_of
 from csbench.text.spoken.voice import LONGEST_CARDINAL, Voice
 
 # Thousands, or India's lakhs, and then perhaps a decimal mark of the other kind.
@@ -35,11 +35,13 @@ def amount(voice: Voice, figure: str) -> Reading:
         share = Later(voice.fraction, int(top), int(bottom), int(whole) if whole else None)
         apart = Later(series, voice, figure)
         # `24/7`, `50/50` and `2019/20` are seldom fractions.
-        return Choice(share, rare=[apart]) if int(top) < int(bottom) else Choice(apart, share)
+        return any_of(share, rare=[apart]) if int(top) < int(bottom) else any_of(apart, share)
     ways = [Later(_value, voice, *value) for value in values(figure, voice)]
     if not ways:
         return series(voice, figure)
-    return Choice(ways[0], rare=[*ways[1:], Later(_loosely, voice, figure)])
+    if figure == "1":
+        return voice.one_of(ways[0])
+    return any_of(ways[0], rare=[*ways[1:], Later(_loosely, voice, figure)])
 
 
 def number(voice: Voice, figure: str) -> Reading:
@@ -49,7 +51,7 @@ def number(voice: Voice, figure: str) -> Reading:
     if " " in figure and "/" not in figure:
         apart = tuple(Later(number, voice, group) for group in figure.split())
         is_one = " 0" in figure or cldr.groups_with_spaces(voice.locale)
-        return Choice(*(amount(voice, figure), apart)[:: 1 if is_one else -1])
+        return any_of(*(amount(voice, figure), apart)[:: 1 if is_one else -1])
     return amount(voice, figure)
 
 
@@ -57,7 +59,7 @@ def series(voice: Voice, figure: str) -> Reading:
     """Groups with marks between them, such as `10.0.0.1`."""
     mark = voice.say(voice.data.dot if "." in figure else voice.data.dash)
     between = (
-        Choice(mark, rare=[()]) if "." in figure and voice.data.dot else Choice((), rare=[mark])
+        any_of(mark, rare=[()]) if "." in figure and voice.data.dot else any_of((), rare=[mark])
     )
     first, *rest = map(voice.integer, _DIGITS.findall(figure))
     return first, *((between, group) for group in rest)
@@ -65,9 +67,9 @@ def series(voice: Voice, figure: str) -> Reading:
 
 def code(voice: Voice, figure: str) -> Reading:
     """A phone number or the like, whose groups need not be the ones that were said."""
-    digits = Choice(voice.code("".join(_DIGITS.findall(figure))), Later(series, voice, figure))
+    digits = any_of(voice.code("".join(_DIGITS.findall(figure))), Later(series, voice, figure))
     if figure[0] == "+" and voice.data.plus:
-        return Choice(voice.say(voice.data.plus), rare=[()]), digits
+        return any_of(voice.say(voice.data.plus), rare=[()]), digits
     return digits
 
 
@@ -78,10 +80,12 @@ def _value(voice: Voice, whole: str, places: str) -> Reading:
 
 
 def _loosely(voice: Voice, figure: str) -> Reading:
-    """`150` or `1.50` as `one fifty`, and `1,2` as a list."""
+    """`150` or `1.50` as `one fifty`, and `555.0100` as a phone number."""
     if figure.isdecimal():
         return voice.integer(figure) if len(figure) > 2 else NEVER
     whole, *places = _DIGITS.findall(figure)
+    if len(whole) >= 3 and places and len(places[-1]) == 4:
+        return code(voice, figure)
     if len(places) == 1 and len(places[0]) == 2 and voice.can_group:
         return voice.integer(whole), voice.pair(places[0])
     return NEVER

@@ -32,6 +32,8 @@ class Language(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     contractions: dict[str, str] = {}
     """Endings, as templates of `{stem}`."""
     abbreviations: dict[str, str] = {}
+    equivalents: tuple[tuple[str, ...], ...] = ()
+    """Abbreviations of several words."""
     never_joined: tuple[str, ...] = ()
     """Words and phrases that are other speech as part of one word."""
 
@@ -50,11 +52,18 @@ class Language(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     to: str = ""
     """What is said for the dash in `5-10`."""
     range_words: tuple[str, ...] = ()
+    article: str = ""
+    """What may be said for 1 before a currency or a unit."""
+    and_a_half: str = ""
+    """What follows the unit in `two miles and a half`."""
+    roman: str = "{nth}"
+    """The ordinal reading of a Roman numeral."""
     years: bool = False
     """Whether a bare `1984` is most often read as a year."""
     plurals: Rewrites = ()
     """For `the 90s`."""
-    ordinal_marks: tuple[str, ...] = (".",)
+    ordinal_marks: tuple[str, ...] = (".", "-")
+    """`-` stands for any ending that the ordinal has, as in `3de` or `5-й`."""
     scales: dict[int, Forms] = {}
     """By power of ten."""
     scaled: str = "{n} {scale}"
@@ -76,7 +85,8 @@ class Language(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """By currency, with `other` for the rest."""
     money: str = "{n} {currency}"
     money_and_cents: str = "{n} {currency} {cents} ({cent}|)"
-    per: str = ""
+    cents_alone: str = "{cents} {cent}"
+    per: str = "{n} {unit}"
 
     # Times and dates
     hour_marks: tuple[str, ...] = ()
@@ -123,6 +133,7 @@ def language(code: str) -> Language:
     return msgspec.convert(data, Language, str_keys=True)
 
 
+@cache
 def cldr_name(code: str) -> str | None:
     """The name of the language's number rules, if CLDR has any."""
     name = _CLDR_NAMES.get(code, code)

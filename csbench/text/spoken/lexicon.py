@@ -7,13 +7,16 @@ from csbench.text.basic import Basic
 from csbench.text.normalizer import Languages
 from csbench.text.spoken.language import common, language
 from csbench.text.spoken.memo import Memo
-from csbench.text.spoken.numbers_in_text import NumberWords, number_words
+from csbench.text.spoken.numbers_in_text import number_words
 from csbench.text.spoken.reading import Choice, Reading, from_template
+from csbench.text.spoken.short_forms import long_forms
 from csbench.text.spoken.spelling import speller
 
 _BRACKETED = r"\[[^\[\]]{1,80}\]|<[^\s\d<>][^<>]{0,80}>|[♪♫]"
 _ASIDE = r"\((?:\w+ ){{0,2}}(?:{0})\)|\*(?:\w+ ){{0,2}}(?:{0})\*|（(?:{0})）"
 _TAG_START = re.compile(r"[\[<(*（♪♫]")
+# The signs that are said inside a written word, as in `Q&A` and `ann@example.com`.
+_SAID_SIGN = re.compile(r"(?i)([&@]|(?<=www)\.|(?<=\w)\.(?=(?:com|org|net|edu|gov|io|co|uk)\b))")
 _MILLIMETRES = "mm"
 
 
@@ -27,9 +30,8 @@ class Lexicon:
         self._words = Memo(self._written_word)
         self._readings = Memo(self._other_readings)
 
-    @cached_property
-    def number_words(self) -> NumberWords:
-        return number_words(self._languages)
+    def is_number(self, token: str) -> bool:
+        return token in number_words(self._languages)
 
     def without_tags(self, text: str) -> str:
         return self._tag.sub(" ", text) if _TAG_START.search(text) else text
@@ -42,7 +44,7 @@ class Lexicon:
             return [
                 token
                 for before, token in zip(["", *tokens], tokens, strict=False)
-                if token != _MILLIMETRES or before in self.number_words
+                if token != _MILLIMETRES or self.is_number(before)
             ]
         return tokens
 
@@ -51,10 +53,10 @@ class Lexicon:
         others = self._readings[token]
         return others[0] if others else token
 
-    def hints(self, token: str, other: list[str]) -> bool:
-        """Whether the other text has a word of something that this token may be short for."""
-        others = self._readings[token]
-        return others is not None and not others[1].isdisjoint(other)
+    def may_be_short_for(self, tokens: list[str], other: list[str]) -> bool:
+        """Whether `other` has a word of something that one of the tokens may be short for."""
+        known = filter(None, map(self._readings.__getitem__, tokens))
+        return any(not words.isdisjoint(other) for _, words in known)
 
     def may_respace(self, said: list[str], heard: list[str]) -> bool:
         """False for `a part` and `apart`, which have the same letters but are other speech."""
@@ -72,7 +74,10 @@ class Lexicon:
         return re.compile(f"{_BRACKETED}|{_ASIDE.format('|'.join(noises))}", re.IGNORECASE)
 
     def _written_word(self, written: str) -> str:
-        tokens = self.spell(written.replace("&", " & "))
+        first, *rest = _SAID_SIGN.split(written)
+        tokens = self.spell(first)
+        for sign, after in zip(rest[::2], rest[1::2], strict=True):
+            tokens += ([sign] if sign == "." else self.spell(sign)) + self.spell(after)
         # `mm` in `mm-hmm` is no unit.
         kept = [_MILLIMETRES] if tokens == [_MILLIMETRES] else []
         return " ".join(kept or [token for token in tokens if not self._is_hesitation(token)])
@@ -83,15 +88,7 @@ class Lexicon:
         return set(self._languages).isdisjoint(common().also_words.get(token, ()))
 
     def _other_readings(self, token: str) -> tuple[Reading, frozenset[str]] | None:
-        templates = [each.abbreviations.get(token) for each in self._data]
-        if "'" in token and not any(templates):
-            templates = [
-                template.replace("{stem}", token.removesuffix(ending))
-                for each in self._data
-                for ending, template in each.contractions.items()
-                if token.endswith(ending)
-            ]
-        template = "|".join(filter(None, templates))
+        template = "|".join(long for code in self._languages for long in long_forms(token, code))
         if not template:
             return None
         reading = Choice(token, from_template(template, self.spell, {}))

@@ -5,7 +5,7 @@ import re
 from csbench.text.spoken import cldr
 from csbench.text.spoken.figures import Value
 from csbench.text.spoken.language import Forms, common
-from csbench.text.spoken.reading import NEVER, Choice, Later, Reading
+from csbench.text.spoken.reading import NEVER, Later, Reading, any_of
 from csbench.text.spoken.voice import LONGEST_CARDINAL, Voice
 
 _PLURAL_SAMPLES = (5, 1, 2, 11, 100)
@@ -19,7 +19,7 @@ def money(voice: Voice, n: Reading, value: Value | None, codes: tuple[str, ...])
         return plain
     split = Later(with_cents, voice, value, name, codes[0])
     has_names = voice.data.cents and len(value[1]) == 2 and value[1] != "00"
-    return Choice(split, plain) if has_names else Choice(plain, split)
+    return any_of(split, plain) if has_names else any_of(plain, split)
 
 
 def with_cents(voice: Voice, value: Value, name: Reading, code: str) -> Reading:
@@ -29,15 +29,19 @@ def with_cents(voice: Voice, value: Value, name: Reading, code: str) -> Reading:
     places = value[1].ljust(2, "0")
     whole, cents = int(value[0] or 0), int(places)
     units, hundredths = voice.cardinal(whole), voice.cardinal(cents)
+    units = voice.one_of(units) if whole == 1 else units
     if not cents:
         return voice.say(data.money, n=units, currency=name)
     forms = data.cents.get(code) or data.cents.get("other")
     cent = voice.noun(forms, cents == 1) if forms else ()
-    both = voice.say(data.money_and_cents, n=units, currency=name, cents=hundredths, cent=cent)
+    digits = voice.digit_by_digit(places[0]), voice.digit_by_digit(places[1].strip("0"))
+    slots = {"cents": hundredths, "cent": cent, "tenths": digits[0], "hundredths": digits[1]}
+    both = voice.say(data.money_and_cents, n=units, currency=name, **slots)
     if not whole:
-        return Choice((hundredths, cent), rare=[both]) if forms else both
+        alone = voice.say(data.cents_alone, currency=name, **slots)
+        return any_of(alone, rare=[both]) if forms else both
     bare = (units, voice.pair(places)) if voice.can_group else NEVER
-    return Choice(both, rare=[bare])
+    return any_of(both, rare=[bare])
 
 
 def measure(voice: Voice, n: Reading, count: int, symbol: str) -> Reading:
@@ -47,18 +51,18 @@ def measure(voice: Voice, n: Reading, count: int, symbol: str) -> Reading:
     units = common().units.get(symbol)
     if units is None:
         top, _, bottom = symbol.rpartition("/")
-        if bottom not in common().units or not voice.data.per:
+        if "/" not in symbol:
             return NEVER
-        each = measure(voice, (), 1, bottom)
+        each = measure(voice, (), 1, bottom) if bottom in common().units else voice.say(bottom)
         return voice.say(voice.data.per, n=measure(voice, n, count, top) if top else n, unit=each)
     first = cldr.unit_template(units[0], count, voice.locale)
-    return Choice(voice.say(first, n=n), Later(_other_units, voice, n, units, first))
+    return any_of(voice.say(first, n=n), Later(_other_units, voice, n, units, first))
 
 
 def is_unit(symbol: str, voices: list[Voice]) -> bool:
     units = common().units
-    top, slash, bottom = symbol.rpartition("/")
-    if slash and bottom in units and (not top or top in units):
+    top, slash, _ = symbol.rpartition("/")
+    if slash and (not top or top in units):
         return True
     return symbol in units or any(symbol in voice.data.after_number for voice in voices)
 
@@ -69,12 +73,13 @@ def _other_units(voice: Voice, n: Reading, units: tuple[str, ...], first: str) -
         for unit in units
         for count in _PLURAL_SAMPLES
     }
-    return Choice(*(voice.say(form, n=n) for form in forms if form != first and "{n}" in form))
+    return any_of(*(voice.say(form, n=n) for form in forms if form != first and "{n}" in form))
 
 
 def _currency(voice: Voice, codes: tuple[str, ...], is_one: bool) -> Reading:
-    first = voice.data.currencies.get(codes[0]) or _short_names(codes[0], voice.locale)
-    return Choice(voice.noun(first, is_one), rare=[Later(_all_names, voice, codes)])
+    listed = (forms for code, forms in voice.data.currencies.items() if code in codes)
+    first = next(listed, None) or _short_names(codes[0], voice.locale)
+    return any_of(voice.noun(first, is_one), rare=[Later(_all_names, voice, codes)])
 
 
 def _all_names(voice: Voice, codes: tuple[str, ...]) -> Reading:
@@ -87,7 +92,7 @@ def _all_names(voice: Voice, codes: tuple[str, ...]) -> Reading:
             *cldr.currency_names(code, voice.locale),
         )
     ]
-    return Choice(*(tuple(voice.tokenize(name)) for name in dict.fromkeys(names)))
+    return any_of(*(tuple(voice.tokenize(name)) for name in dict.fromkeys(names)))
 
 
 def _short_names(code: str, locale: str) -> Forms:

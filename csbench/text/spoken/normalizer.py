@@ -33,13 +33,19 @@ class Spoken(Basic):
         return "+".join(parts)
 
     def tokens(self, text: str, languages: Languages) -> list[str]:
-        return self._speech[languages].read(text).tokens
+        speech = self._speech[languages]
+        return speech.read(text).tokens if speech else self._basic.tokens(text, languages)
 
     def pair(
         self, reference: str, hypothesis: str, languages: Languages
     ) -> tuple[list[str], list[str]]:
-        reference, hypothesis = self._agree_on_capitals(reference, hypothesis, languages)
-        return self._speech[languages].pair(reference, hypothesis)
+        if speech := self._speech[languages]:
+            return speech.pair(*self._agree_on_capitals(reference, hypothesis, languages))
+        return self._basic.pair(reference, hypothesis, languages)
 
-    def _speech_in(self, languages: Languages) -> Speech:
-        return Speech(self._basic, languages or _ASSUMED, self._equivalents)
+    def _speech_in(self, languages: Languages) -> Speech | None:
+        """None where there is nothing to add to `basic`."""
+        languages = languages or _ASSUMED
+        if self._equivalents or any(map(cldr_name, languages)):
+            return Speech(self._basic, languages, self._equivalents)
+        return None

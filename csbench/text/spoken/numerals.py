@@ -1,19 +1,19 @@
 """All the readings of a numeral, in all of a clip's languages."""
 
-from collections.abc import Callable
-from decimal import Decimal
+import re
+from collections.abc import Iterator
 
 from csbench.text.spoken import clock, figures
 from csbench.text.spoken.language import common
 from csbench.text.spoken.measures import measure, money, with_cents
-from csbench.text.spoken.reading import NEVER, Choice, Later, Reading
+from csbench.text.spoken.reading import NEVER, Later, Reading, any_of
 from csbench.text.spoken.scanner import Numeral
 from csbench.text.spoken.voice import LONGEST_CARDINAL, Voice
 
 
 def read(numeral: Numeral, voices: list[Voice]) -> Reading:
     """The plainest reading is in the first language."""
-    return Choice(*(Later(_Reader(numeral, voice, voices).read) for voice in voices))
+    return any_of(*(Later(_Reader(numeral, voice, voices).read) for voice in voices))
 
 
 class _Reader:
@@ -29,19 +29,21 @@ class _Reader:
         reading = self._with_unit(self._core())
         if numeral.opens_range:
             # `$5 to $6 million` is said `five to six million dollars`.
-            reading = Choice(reading, rare=[Later(self._quantity)])
+            reading = any_of(reading, rare=[Later(self._quantity)])
         if numeral.prefix:
             reading = self._with_prefix(reading)
         if numeral.is_negative:
             reading = voice.minus, reading
         if numeral.has_dash:
-            reading = reading, Choice((), rare=map(voice.say, (voice.data.to, voice.data.dash)))
+            reading = reading, any_of((), rare=map(voice.say, (voice.data.to, voice.data.dash)))
         return reading
 
     def _core(self) -> Reading:
         numeral, voice, figure = self._numeral, self._voice, self._numeral.figure
         if numeral.time:
-            return clock.time(voice, *numeral.time, self._written(numeral.article))
+            time = clock.time(voice, *numeral.time, self._written(numeral.article))
+            is_afternoon = numeral.time[0] > 12 and not numeral.unit
+            return any_of(time, rare=[measure(voice, time, 1, "pm")] if is_afternoon else ())
         if numeral.month:
             return self._date(*numeral.month)
         if numeral.ordinal:
@@ -52,7 +54,7 @@ class _Reader:
         if numeral.scale or (numeral.unit and numeral.unit not in common().year_marks):
             return self._quantity()
         bare = (figures.code if numeral.is_code else figures.number)(voice, figure)
-        return bare if figure.isdecimal() else Choice(bare, self._numeric_date())
+        return bare if figure.isdecimal() else any_of(bare, self._numeric_date())
 
     def _numeric_date(self) -> Reading:
         date = Later(clock.numeric_date, self._voice, self._numeral.figure)
@@ -61,8 +63,12 @@ class _Reader:
     def _quantity(self) -> Reading:
         """Speakers who switch languages may count in one, and name the unit in another."""
         numeral = self._numeral
-        own = self._in_any_language(lambda voice: figures.amount(voice, numeral.figure))
-        return self._scaled(own, numeral.scale) if numeral.scale else own
+        others = (each for each in self._voices if each is not self._voice)
+        n = any_of(
+            figures.amount(self._voice, numeral.figure),
+            rare=[Later(figures.amount, other, numeral.figure) for other in others],
+        )
+        return self._scaled(n, numeral.scale) if numeral.scale else n
 
     def _scaled(self, n: Reading, written: str) -> Reading:
         voice, scales = self._voice, self._voice.data.scales
@@ -72,45 +78,53 @@ class _Reader:
             power = common().scales.get(written)
             if power not in scales:
                 return n, word
-            word = Choice(voice.noun(scales[power], self._numeral.figure == "1"), rare=[word])
+            word = any_of(voice.noun(scales[power], self._numeral.figure == "1"), rare=[word])
         assert power is not None
-        return Choice(voice.say(voice.data.scaled, n=n, scale=word), Later(self._product, power))
+        return any_of(voice.say(voice.data.scaled, n=n, scale=word), Later(self._product, power))
 
     def _product(self, power: int) -> Reading:
         """`1.5 million` as `one million five hundred thousand`."""
+        voice = self._voice
         products = [
-            Decimal(f"{whole or 0}.{places}").scaleb(power)
-            for whole, places in figures.values(self._numeral.figure, self._voice)
+            whole + places.ljust(power, "0")
+            for whole, places in figures.values(self._numeral.figure, voice)
             if len(whole) + power <= LONGEST_CARDINAL and len(places) <= power
         ]
-        return Choice(rare=[self._voice.cardinal(int(product)) for product in products])
+        ways = [voice.cardinal(int(product)) for product in products]
+        if whole := self._whole_before_half():
+            ways.append((voice.cardinal(whole * 10**power), voice.say(voice.data.and_a_half)))
+        return any_of(rare=ways)
 
     def _with_unit(self, n: Reading) -> Reading:
         numeral, voice, symbol = self._numeral, self._voice, self._numeral.unit
         if not symbol:
             return n
-        written = self._written(numeral.unit_as_written)
+        written = n, self._written(numeral.unit_as_written)
         count = int(numeral.figure) if numeral.figure in ("1", "2") and not numeral.scale else 5
         named = measure(voice, n, count, symbol)
-        others = [Later(self._other_meaning, n, written)]
         if symbol == "s" and numeral.is_small_integer and voice.data.plurals:
-            return Choice(voice.plural(int(numeral.figure)), named, rare=[(n, written)])
+            return any_of(voice.plural(int(numeral.figure)), named, rare=[written])
+        others = Later(lambda: any_of(*self._other_meanings(n)))
         if named is NEVER or symbol in common().doubtful_units:
-            return Choice((n, written), named, *others)
-        return Choice(named, *others, rare=[(n, written)])
+            return any_of(written, named, others)
+        return any_of(named, others, rare=[written])
 
-    def _other_meaning(self, n: Reading, written: Reading) -> Reading:
-        """`5k`, `1°` and `2,50 euros` have no unit of measure."""
+    def _other_meanings(self, n: Reading) -> Iterator[Reading]:
+        """For `5k`, `1°`, `12 h`, `2.5 km` and `2,50 euros`."""
         numeral, voice, symbol = self._numeral, self._voice, self._numeral.unit
         if symbol in common().scales:
-            return self._scaled(n, symbol)
-        if symbol == "°" and "º" in voice.data.ordinal_marks and numeral.is_small_integer:
-            return voice.ordinal(int(numeral.figure))
+            yield self._scaled(n, symbol)
+        if symbol == "°" and numeral.is_small_integer and "º" in voice.data.ordinal_marks:
+            yield voice.ordinal(int(numeral.figure))
+        if symbol == "h" and numeral.is_small_integer and int(numeral.figure) <= 24:
+            yield clock.time(voice, int(numeral.figure), "00", None, ())
+        if whole := self._whole_before_half():
+            unit = measure(voice, voice.cardinal(whole), whole, symbol)
+            yield any_of(rare=[(unit, voice.say(voice.data.and_a_half))])
         value = self._value()
         for code, forms in voice.data.currencies.items():
             if symbol in forms and value and len(value[1]) == 2:
-                return with_cents(voice, value, voice.noun(forms, value[0] == "1"), code)
-        return NEVER
+                yield with_cents(voice, value, voice.noun(forms, value[0] == "1"), code)
 
     def _with_prefix(self, n: Reading) -> Reading:
         numeral, voice = self._numeral, self._voice
@@ -119,10 +133,10 @@ class _Reader:
         if "{nth}" in template:
             is_small = numeral.figure in ("1", "2", "3", "4")
             nth = Later(voice.ordinal, int(numeral.figure)) if is_small else NEVER
-            return Choice(written, rare=[voice.say(template, nth=nth)])
+            return any_of(written, rare=[voice.say(template, nth=nth)])
         named = voice.say(template, n=n)
         is_sign = template and not numeral.prefix[0].isalpha()
-        return Choice(named, rare=[written]) if is_sign else Choice(written, named)
+        return any_of(named, rare=[written]) if is_sign else any_of(written, named)
 
     def _ordinal(self) -> Reading:
         """It is plainest in the language whose mark it has."""
@@ -130,9 +144,10 @@ class _Reader:
         ordinal = Later(voice.ordinal, int(numeral.figure))
         if numeral.ordinal == ".":
             plain = voice.integer(numeral.figure)
-            return Choice(plain, ordinal) if "." in voice.data.ordinal_marks else plain
-        owner = next(each for each in self._voices if numeral.ordinal in each.data.ordinal_marks)
-        return Choice(owner.ordinal(int(numeral.figure)), *([] if owner is voice else [ordinal]))
+            return any_of(plain, ordinal) if "." in voice.data.ordinal_marks else plain
+        owners = (each for each in self._voices if each.is_ordinal(numeral.figure, numeral.ordinal))
+        owner = next(owners, voice)
+        return any_of(owner.ordinal(int(numeral.figure)), *([] if owner is voice else [ordinal]))
 
     def _date(self, written: str, month: int, month_leads: bool) -> Reading:
         numeral, voice = self._numeral, self._voice
@@ -141,15 +156,15 @@ class _Reader:
         name = clock.month_name(voice, month, written.split()[-1])
         words = self._written(written)
         as_written = (words, said) if month_leads else (said, words)
-        return Choice(as_written, Later(clock.day_and_month, voice, day, name))
+        return any_of(as_written, Later(clock.day_and_month, voice, day, name))
+
+    def _whole_before_half(self) -> int:
+        match = re.fullmatch(r"(\d{1,3})(?: 1/2|[.,]5)", self._numeral.figure)
+        return int(match[1]) if match else 0
 
     def _value(self) -> figures.Value | None:
         values = figures.values(self._numeral.figure, self._voice)
         return values[0] if values and not self._numeral.scale else None
-
-    def _in_any_language(self, say: Callable[[Voice], Reading]) -> Reading:
-        others = [Later(say, voice) for voice in self._voices if voice is not self._voice]
-        return Choice(say(self._voice), rare=others)
 
     def _written(self, text: str) -> Reading:
         return tuple(self._voice.tokenize(text))

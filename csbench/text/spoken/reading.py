@@ -76,14 +76,29 @@ def from_template(template: str, tokenize: Tokenize, slots: dict[str, Reading]) 
         elif part == "|":
             options.append([])
         elif part == ")":
-            first, *rest = map(tuple, options)
+            first, *rest = map(_series, options)
             options = outer.pop()
             options[-1].append(Choice(first, rare=rest))
         elif part[0] == "{":
             options[-1].append(slots[part[1:-1]])
         else:
             options[-1] += tokenize(part)
-    return Choice(*map(tuple, options)) if len(options) > 1 else tuple(options[0])
+    return any_of(*map(_series, options))
+
+
+def any_of(*usual: Reading, rare: Iterable[Reading] = ()) -> Reading:
+    """A choice, without the layers that would only slow the search."""
+    choice = Choice(
+        *(each for each in usual if each is not NEVER),
+        rare=(each for each in rare if each is not NEVER),
+    )
+    if choice.rare or len(choice.usual) > 1:
+        return choice
+    return choice.usual[0] if choice.usual else NEVER
+
+
+def _series(parts: list[Reading]) -> Reading:
+    return parts[0] if len(parts) == 1 else tuple(parts)
 
 
 @lru_cache(maxsize=4096)

@@ -1,76 +1,62 @@
 """Rewriting a hypothesis into the reference's tokens, wherever the two are the same speech."""
 
-from collections.abc import Container
+from collections.abc import Callable
 from itertools import pairwise
 
 from rapidfuzz.distance.Levenshtein import distance
 
 from csbench.text.spoken.closest import Step, closest
 from csbench.text.spoken.lexicon import Lexicon
+from csbench.text.spoken.memo import Memo
 from csbench.text.spoken.reading import Reading, Span, Text, plainest
 from csbench.text.spoken.spacing import respace
-from csbench.text.spoken.windows import spans_within, windows
+from csbench.text.spoken.windows import Window, windows
 
 
-def resolve(said: Text, heard: Text, lexicon: Lexicon) -> list[str]:
-    """The hypothesis's tokens. They are never further from the reference than they were."""
-    resolved: list[str] = []
-    done = 0
-    for said_start, said_end, start, end in windows(said, heard):
-        ours, theirs = said.tokens[said_start:said_end], heard.tokens[start:end]
-        if not ours or not theirs:
-            continue
-        our_spans = spans_within(said, said_start, said_end) if said.spans else []
-        their_spans = spans_within(heard, start, end) if heard.spans else []
-        our_items = _items(ours, our_spans, theirs, lexicon)
-        their_items = _items(theirs, their_spans, ours, lexicon)
-        best = theirs
-        if our_items or their_items:
-            best = _nearest(ours, our_items, theirs, their_items, lexicon)
-        if len(ours) + len(best) > 2 and best != ours:
-            best = _better(ours, best, respace(ours, best, lexicon))
-        if best is not theirs:
-            resolved += heard.tokens[done:start] + best
+class Resolver:
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._lexicon = lexicon
+        self._windows = Memo(self._improve, limit=20_000)
+
+    def resolve(self, said: Text, heard: Text) -> list[str]:
+        """The hypothesis's tokens. They are never further from the reference than they were."""
+        resolved: list[str] = []
+        done = 0
+        for start, window in windows(said, heard):
+            if better := self._windows[window]:
+                resolved += heard.tokens[done:start] + better
+                done = start + len(window.heard)
+        return resolved + heard.tokens[done:]
+
+    def _improve(self, window: Window) -> list[str] | None:
+        said, heard = list(window.said), list(window.heard)
+        best = settled = heard
+        if items := self._items(heard, window.heard_spans, said):
+            chosen = closest(items, said)
+            best = _better(said, best, [word for steps in chosen for word in _words(steps, said)])
+            # Reading both sides loosely at once would let `$2.50` and `250` meet at `two fifty`.
+            settled = [
+                word
+                for item, steps in zip(items, chosen, strict=True)
+                for word in (_words(steps, said) if _is_whole(steps) else plainest(item))
+            ]
+        if best != said and (items := self._items(said, window.said_spans, heard)):
+            best = _better(said, best, _as_reference(items, settled, self._lexicon.is_number))
+        if best != said and len(said) + len(best) > 2:
+            best = _better(said, best, respace(said, best, self._lexicon))
+        return None if best is heard else best
+
+    def _items(self, tokens: list[str], spans: tuple[Span, ...], other: list[str]) -> list[Reading]:
+        """One side of a window as readings, or nothing if no other reading could be nearer."""
+        lexicon = self._lexicon
+        if not spans and not lexicon.may_be_short_for(tokens, other):
+            return []
+        items: list[Reading] = []
+        done = 0
+        for start, end, reading in spans:
+            items += [*map(lexicon.reading, tokens[done:start]), (reading,)]
             done = end
-    return resolved + heard.tokens[done:]
-
-
-def _items(
-    tokens: list[str], spans: list[Span], other: list[str], lexicon: Lexicon
-) -> list[Reading] | None:
-    """A window as readings, or None if there is only one way to say it."""
-    if not spans and not any(lexicon.hints(token, other) for token in tokens):
-        return None
-    items: list[Reading] = []
-    done = 0
-    for start, end, reading in spans:
-        items += [*map(lexicon.reading, tokens[done:start]), (reading,)]
-        done = end
-    return items + list(map(lexicon.reading, tokens[done:]))
-
-
-def _nearest(
-    said: list[str],
-    said_items: list[Reading] | None,
-    heard: list[str],
-    heard_items: list[Reading] | None,
-    lexicon: Lexicon,
-) -> list[str]:
-    best = settled = heard
-    if heard_items:
-        chosen = closest(heard_items, said)
-        best = _better(said, best, [token for steps in chosen for token in _words(steps, said)])
-        if best == said:
-            return best
-        # Reading both sides loosely at once would let `$2.50` and `250` meet at `two fifty`.
-        settled = [
-            token
-            for item, steps in zip(heard_items, chosen, strict=True)
-            for token in (_words(steps, said) if _is_whole(steps) else plainest(item))
-        ]
-    if said_items:
-        best = _better(said, best, _as_reference(said_items, settled, lexicon.number_words))
-    return best
+        return items + list(map(lexicon.reading, tokens[done:]))
 
 
 def _better(said: list[str], old: list[str], new: list[str]) -> list[str]:
@@ -87,7 +73,9 @@ def _is_whole(steps: list[Step]) -> bool:
     return len(places) == len(steps) and all(a.stop == b.start for a, b in pairwise(places))
 
 
-def _as_reference(items: list[Reading], heard: list[str], numbers: Container[str]) -> list[str]:
+def _as_reference(
+    items: list[Reading], heard: list[str], is_number: Callable[[str], bool]
+) -> list[str]:
     """`heard` as the reference's tokens, with the errors that it has against the nearest reading.
 
     Against `251`, `doscientos cincuenta y dos` becomes `two hundred fifty dos`.
@@ -105,7 +93,7 @@ def _as_reference(items: list[Reading], heard: list[str], numbers: Container[str
         is_reworded = tokens != [step.word for step in steps]
         if is_reworded and not any(step.found for step in steps):
             # A shorter reading counts only if a number was heard in its place.
-            if any(token in numbers for token in heard[done : done + len(steps)]):
+            if any(map(is_number, heard[done : done + len(steps)])):
                 rewritten += tokens[: -len(steps)]
             continue
         for step, share in zip(steps, _shares(tokens, steps), strict=True):

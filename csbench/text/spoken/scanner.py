@@ -15,10 +15,11 @@ from csbench.text.spoken.voice import Voice
 
 HAS_NUMERAL = re.compile(r"[\d¼-¾⅐-⅞]")
 
-_FOREIGN = re.compile(r"(?![0-9])\d|[¼-¾⅐-⅞％＄￥￡：．／＋－℃℉]")
-_SIGNS = str.maketrans("٫٬٪−–‑⁄’µ\xa0\u202f\u2009", ".,%---/'μ   ")
+_DIGIT = re.compile("[0-9]")
+_SIGNS = dict(zip("٫٬٪−–‑⁄’µ", ".,%---/'μ", strict=True))
+_FOREIGN = re.compile(rf"[^\x00-\x7f](?<=[\d¼-¾⅐-⅞％＄￥￡：．／＋－℃℉{''.join(_SIGNS)}])")
 _FIGURE = re.compile(
-    r"""(?=[\d(+.])(?:
+    r"""(?:
       (?P<code> \+\d{1,3}(?:[-. ]?\(\d{1,4}\))?(?:[-. ]?\d){6,14}(?!\d)
               | \(\d{2,5}\)\ ?\d{3,5}(?:[- ]\d{2,5}){0,2}(?![.,]?\d)
               | \d+(?:-\d+){2,}(?![.,]\d)
@@ -33,13 +34,14 @@ _FIGURE = re.compile(
 )
 _SUFFIX = regex.compile(
     r"""(?P<gap>[ -]?) (?P<symbol>
-      [a-z]\.\ ?[a-z]\b\.? | (?:sq|cu|fl)\.?\ [a-z]{1,2}\b | °\ ?[cf]\b | [%‰°] | 's\b
+      [abdp]\.\ ?[cdm]\b\.? | ई\.\ ?पू\.? | (?:sq|cu|fl)\.?\ [a-z]{1,2}\b | °\ ?[cf]\b | [%‰°] | 's\b
     | /?(?:[[\p{L}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}]]+(?:[²³]|(?<=m)[23]\b)?/?){1,2}+
       (?<!/)(?!'\w) )""",
     regex.VERBOSE | regex.IGNORECASE | regex.V1,
 )
 _WORD_BEFORE = regex.compile(r"(?r)([\p{L}\p{M}]+)\.? \Z")
 _WORD_AFTER = regex.compile(r" ([\p{L}\p{M}]+)(?: ([\p{L}\p{M}]+))?")
+_ENDING = re.compile(r"[-:]?([^\W\d]{1,4})\b")
 _RANGE = re.compile(r" ?- ?(?=\D{0,3}\d)|:(?=\d)")
 _LETTER = "a-zà-ÿ\u0900-\u0963\u0621-\u064a"
 
@@ -74,12 +76,14 @@ def plain_digits(text: str) -> str:
     """The text with ASCII digits and signs, and `1½` as `1 1/2`."""
 
     def plain(match: re.Match[str]) -> str:
-        if match[0].isdecimal():
-            return str(int(match[0]))
-        gap = " " * (unicodedata.category(match[0]) == "No")
-        return gap + unicodedata.normalize("NFKC", match[0])
+        character = match[0]
+        if character.isdecimal():
+            return str(int(character))
+        if unicodedata.category(character) == "No":
+            return " " + unicodedata.normalize("NFKC", character).replace("⁄", "/")
+        return _SIGNS.get(character) or unicodedata.normalize("NFKC", character)
 
-    return _FOREIGN.sub(plain, text).translate(_SIGNS).replace("  ", " ")
+    return _FOREIGN.sub(plain, text)
 
 
 class Scanner:
@@ -97,7 +101,7 @@ class Scanner:
             rf"(?:(?<![A-Za-z](?=[A-Za-z]))(?P<currency>{signs}) ?(?P<late_minus>-)?)?)\Z"
         )
         self._currency = re.compile(rf" ?({signs})(?![A-Za-z\d])")
-        self._ordinal = _word(mark for each in data for mark in each.ordinal_marks)
+        self._ordinal = _word(mark for each in data for mark in each.ordinal_marks if mark != "-")
         scales = [form for each in data for forms in each.scales.values() for form in forms]
         self._scale = _word(scales, before="[ -]?")
         self._short_scale = _word(common().scales, before=" ?")
@@ -109,13 +113,22 @@ class Scanner:
 
     def scan(self, text: str) -> Iterator[tuple[int, int, Numeral]]:
         """Each numeral, with where it starts and ends."""
-        done = 0
-        while figure := _FIGURE.search(text, done):
+        done, carried = 0, ""
+        while digit := _DIGIT.search(text, done):
+            # A figure may start with a bracket, a plus sign or a decimal point.
+            figure = _FIGURE.search(text, max(digit.start() - 1, done))
+            assert figure is not None
             start, end, numeral = self._around(text, figure, done)
+            if carried:
+                numeral = numeral._replace(currency=numeral.currency or carried)
+            carried = ""
             if (numeral.currency or numeral.unit) and self._range.match(text, end):
                 numeral = numeral._replace(opens_range=True)
             if dash := _RANGE.match(text, end):
                 end, numeral = dash.end(), numeral._replace(has_dash=True)
+                if numeral.opens_range and start < figure.start() and _DIGIT.match(text, end):
+                    # `$5-10` has one sign for two amounts, and it is said after the second.
+                    carried, numeral = numeral.currency, numeral._replace(currency="")
             yield start, end, numeral
             done = end
 
@@ -134,8 +147,10 @@ class Scanner:
                 is_negative=bool(before["minus"] or before["late_minus"]),
                 currency=before["currency"] or "",
             )
+        if start > done and text[start - 1] == "%" and not text[start - 2 : start - 1].isdecimal():
+            return start - 1, end, numeral._replace(unit="%", unit_as_written="%")
         if numeral.is_small_integer and not numeral.currency:
-            if mark := self._ordinal.match(text, end):
+            if mark := self._ordinal_mark(text, end, numeral.figure):
                 end, numeral = mark.end(), numeral._replace(ordinal=mark[1].lower())
             if int(numeral.figure) <= 31 and start == figure.start():
                 start, end, numeral = self._with_month(text, start, end, done, numeral)
@@ -147,6 +162,16 @@ class Scanner:
         if not numeral.currency and (sign := self._currency.match(text, end)):
             end, numeral = sign.end(), numeral._replace(currency=sign[1])
         return start, *self._with_unit(text, end, numeral)
+
+    def _ordinal_mark(self, text: str, end: int, digits: str) -> re.Match[str] | None:
+        if listed := self._ordinal.match(text, end):
+            return listed
+        ending = _ENDING.match(text, end)
+        if not ending or is_unit(ending[1].lower(), self._voices):
+            return None
+        return (
+            ending if any(voice.is_ordinal(digits, ending[1]) for voice in self._voices) else None
+        )
 
     def _time(self, text: str, figure: re.Match[str], done: int) -> tuple[int, int, Numeral]:
         start, end = figure.span()

@@ -9,7 +9,7 @@ from csbench.text.spoken.language import cldr_name, language
 from csbench.text.spoken.lexicon import Lexicon
 from csbench.text.spoken.memo import Memo
 from csbench.text.spoken.reading import Choice, Reading, Span, Text, plainest
-from csbench.text.spoken.resolve import resolve
+from csbench.text.spoken.resolve import Resolver
 from csbench.text.spoken.scanner import HAS_NUMERAL, Numeral, Scanner, plain_digits
 from csbench.text.spoken.spelling import speller
 from csbench.text.spoken.voice import Voice
@@ -21,10 +21,11 @@ class Speech:
     def __init__(self, basic: Basic, languages: Languages, equivalents: Equivalents) -> None:
         self._languages = languages
         self._lexicon = Lexicon(basic, languages)
+        self._resolver = Resolver(self._lexicon)
         self._numerals = Memo(self._numeral, limit=5000)
         self._equivalents: dict[str, list[tuple[list[str], Reading]]] = {}
         """By first token, each phrase with all of its group, the longest first."""
-        for group in equivalents:
+        for group in (*equivalents, *(g for code in languages for g in language(code).equivalents)):
             self._add_equivalents([self.read(phrase).tokens for phrase in group])
 
     def read(self, text: str) -> Text:
@@ -33,7 +34,7 @@ class Speech:
         text = self._lexicon.without_tags(text)
         if not HAS_NUMERAL.search(text) or not self._voices:
             return Text(words(text), [])
-        text = text if text.isascii() else plain_digits(text)
+        text = " ".join((text if text.isascii() else plain_digits(text)).split())
         tokens: list[str] = []
         spans = []
         done = 0
@@ -49,9 +50,9 @@ class Speech:
         said, heard = self.read(reference), self.read(hypothesis)
         if said.tokens == heard.tokens:
             return said.tokens, heard.tokens
-        tokens = resolve(said, heard, self._lexicon)
+        tokens = self._resolver.resolve(said, heard)
         if self._equivalents and (spans := self._equivalent_spans(tokens)):
-            tokens = resolve(Text(said.tokens, []), Text(tokens, spans), self._lexicon)
+            tokens = self._resolver.resolve(Text(said.tokens, []), Text(tokens, spans))
         return said.tokens, tokens
 
     @cached_property

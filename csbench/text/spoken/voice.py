@@ -7,10 +7,10 @@ from functools import cached_property
 from csbench.text.spoken import cldr
 from csbench.text.spoken.language import Forms, Language
 from csbench.text.spoken.memo import Memo
-from csbench.text.spoken.reading import NEVER, Choice, Later, Reading, Tokenize, from_template
+from csbench.text.spoken.reading import NEVER, Later, Reading, Tokenize, any_of, from_template
 
-LONGEST_CARDINAL = 15
-"""In digits. CLDR's engine compares numbers as floats, which hold no more."""
+LONGEST_CARDINAL = 27
+"""In digits."""
 
 _LONGEST_CODE = 24
 _QUARTERS = {"25": (1, 4), "5": (1, 2), "75": (3, 4)}
@@ -33,20 +33,31 @@ class Voice:
     def noun(self, forms: Forms | list[str], is_one: bool) -> Reading:
         """Any form will do, since people say `twenty foot`, but the one that agrees comes first."""
         first, *others = dict.fromkeys(reversed(forms) if is_one else forms)
-        return Choice(self.say(first), rare=[Later(self.say, form) for form in others])
+        return any_of(self.say(first), rare=[Later(self.say, form) for form in others])
 
     def cardinal(self, number: int) -> Reading:
         return self._cardinals[number]
 
+    def one_of(self, n: Reading) -> Reading:
+        """`n`, which is one, before a noun: `$1` may be `a dollar`."""
+        return any_of(n, rare=[self.say(self.data.article)])
+
     def ordinal(self, number: int) -> Reading:
         return self._spelled(self._spell(number, "ordinal"), self.cardinal(number))
 
+    def is_ordinal(self, digits: str, mark: str) -> bool:
+        marks = self.data.ordinal_marks
+        if mark in marks or "-" not in marks:
+            return mark in marks
+        return any(text.endswith(mark) for text in self._spell(int(digits), "ordinal"))
+
     def year(self, number: int) -> Reading:
         year = self._spelled(self._spell(number, "year"), self.cardinal(number))
-        others = Later(self.in_groups, str(number))
+        # Slavic languages say a year as an ordinal.
+        others = [Later(self.in_groups, str(number)), Later(self.ordinal, number)]
         if self.data.years:
-            return Choice(year, Later(self.cardinal, number), rare=[others])
-        return Choice(self.cardinal(number), year, rare=[others])
+            return any_of(year, Later(self.cardinal, number), rare=others)
+        return any_of(self.cardinal(number), year, rare=others)
 
     def plural(self, number: int) -> Reading:
         texts = self._spell(number, "year")
@@ -65,20 +76,20 @@ class Voice:
         number = int(digits)
         count = Later(self.cardinal, number)
         if len(digits) <= 2 and digits == str(number):
-            return Choice(count, rare=[spelled])
+            return any_of(count, rare=[Later(self.in_groups, digits)])
         if digits[0] == "0":
-            return Choice(self.code(digits), rare=[count] if len(digits) == 2 else [])
+            return any_of(self.code(digits), rare=[count] if len(digits) == 2 else [])
         if 1100 <= number < 2100:
-            return Choice(self.year(number), spelled)
+            return any_of(self.year(number), spelled)
         code = Later(self.code, digits)
         is_code = len(digits) >= 7 and number % 1000
-        return Choice(code, count) if is_code else Choice(count, code)
+        return any_of(code, count) if is_code else any_of(count, code)
 
     def code(self, digits: str) -> Reading:
-        if not 2 < len(digits) <= _LONGEST_CODE:
+        if len(digits) > _LONGEST_CODE:
             return self.digit_by_digit(digits)
         pairs = Later(self._in_pairs, digits)
-        return Choice(self.digit_by_digit(digits), pairs, rare=[Later(self.in_groups, digits)])
+        return any_of(self.digit_by_digit(digits), pairs, rare=[Later(self.in_groups, digits)])
 
     def digit_by_digit(self, digits: str) -> Reading:
         return tuple(map(self._digits.__getitem__, digits))
@@ -102,7 +113,7 @@ class Voice:
                     options.append((self.say(repeat, digit=self._digits[group[0]]), tails[end]))
                 if len(group) <= longest and _stands_apart(group, digits[end:], len(digits)):
                     options.append((Later(self._plain, int(group)), tails[end]))
-            tails[at] = Choice(*options)
+            tails[at] = any_of(*options)
         return tails[0]
 
     def decimal(self, whole: str, places: str) -> Reading:
@@ -111,28 +122,30 @@ class Voice:
         units = self.cardinal(int(whole or 0))
         if not whole.strip("0"):
             units = (
-                Choice(units, rare=[self._digits["0"], ()]) if whole else Choice((), rare=[units])
+                any_of(units, rare=[self._digits["0"], ()]) if whole else any_of((), rare=[units])
             )
-        after = Choice(self.digit_by_digit(places), Later(self._places_as_number, places))
-        return Choice((units, self._point, after), rare=[Later(self._same_value, whole, places)])
+        after = any_of(self.digit_by_digit(places), Later(self._places_as_number, places))
+        return any_of((units, self._point, after), rare=[Later(self._same_value, whole, places)])
 
     def fraction(self, top: int, bottom: int, whole: int | None = None) -> Reading:
         data = self.data
         ordinals = self._spell(bottom, "ordinal")
-        parts = [re.sub(old, new, text) for old, new in data.parts for text in ordinals]
+        # The first and last are the plural and singular of the first ordinal.
+        parts = [re.sub(*rule, text) for rule in data.parts for text in ordinals]
+        parts += [re.sub(*data.parts[-1], text) for text in ordinals[:1]]
         forms = data.denominators.get(bottom) or list(map(self._template, parts))
         part = self.noun(forms, top == 1) if forms else self.cardinal(bottom)
         plain = self.say(
             data.fraction, top=self.cardinal(top), bottom=self.cardinal(bottom), part=part
         )
         if idiom := data.fractions.get(f"{top}/{bottom}"):
-            plain = Choice(plain, self.say(idiom))
+            plain = any_of(plain, self.say(idiom))
         if whole is None:
             return plain
         slots = {"whole": self.cardinal(whole), "next": Later(self.cardinal, whole + 1)}
         idioms = [data.fractions.get(f"{each} {top}/{bottom}", "") for each in (whole, "n")]
         mixed = self.say(data.mixed, fraction=plain, **slots)
-        return Choice(mixed, *(self.say(idiom, **slots) for idiom in idioms))
+        return any_of(mixed, *(self.say(idiom, **slots) for idiom in idioms))
 
     @cached_property
     def minus(self) -> Reading:
@@ -154,23 +167,27 @@ class Voice:
 
     def _cardinal(self, number: int) -> Reading:
         plain = self._spell(number, "plain")
-        if not plain or number >= 10**LONGEST_CARDINAL:
-            return self.digit_by_digit(str(number)) if number > 9 else str(number)
-        return Choice(self._spelled(plain), Later(self._other_cardinals, number, plain[0]))
+        unnamed = Later(self.digit_by_digit, str(number)) if number > 9 else str(number)
+        return any_of(self._spelled(plain, unnamed), Later(self._other_cardinals, number, plain))
 
-    def _other_cardinals(self, number: int, plain: str) -> Reading:
-        forms = [text for text in self._spell(number, "cardinal") if text != plain]
-        regional = [cldr.spell(number, region, "plain")[0] for region in self.data.regions]
-        others = [self._spelled(text for text in forms + regional if text != plain)]
-        scaled = [(power, Later(self._scaled, number, power)) for power in self.data.scales]
-        others += [way for power, way in scaled if power == 2 and 1100 <= number < 10_000]
-        rare = [way for power, way in scaled if 1 <= 2 * number // 10**power < 200 * power]
-        return Choice(*others, rare=rare)
+    def _other_cardinals(self, number: int, plain: list[str]) -> Reading:
+        forms = self._spell(number, "cardinal")
+        forms += [
+            text for region in self.data.regions for text in cldr.spell(number, region, "plain")
+        ]
+        others = self._spelled(text for text in forms if text not in plain)
+        hundreds = 2 in self.data.scales and 1100 <= number < 10_000
+        rare = [
+            Later(self._scaled, number, power)
+            for power in self.data.scales
+            if 10**power // 2 <= number < 10**power * (100 if power == 2 else 1000)
+        ]
+        return any_of(others, Later(self._scaled, number, 2) if hundreds else NEVER, rare=rare)
 
     def _scaled(self, number: int, power: int) -> Reading:
         """`twenty-one hundred and five`, `two point five million`, `half a million`."""
         count, rest = divmod(number, 10**power)
-        if power == 2 and count % 10 == 0:
+        if power == 2 and count >= 10 and count % 10 == 0:
             return NEVER
         scale = self.noun(self.data.scales[power], count == 1)
         if not rest:
@@ -182,14 +199,14 @@ class Voice:
         places = f"{rest:0{power}}".rstrip("0")
         if len(places) <= 3:
             share = Later(self.decimal, str(count), places)
-            return Choice(*ways, rare=[self.say(self.data.scaled, n=share, scale=scale)])
-        return Choice(*ways)
+            return any_of(*ways, rare=[self.say(self.data.scaled, n=share, scale=scale)])
+        return any_of(*ways)
 
     def _plain(self, number: int) -> Reading:
         return self._spelled(self._spell(number, "cardinal"), self.cardinal(number))
 
     def _digit(self, digit: str) -> Reading:
-        return Choice(self._plain(int(digit)), rare=[self.say(self.data.digits.get(digit, ""))])
+        return any_of(self._plain(int(digit)), rare=[self.say(self.data.digits.get(digit, ""))])
 
     def _in_pairs(self, digits: str) -> Reading:
         odd = len(digits) % 2
@@ -201,7 +218,7 @@ class Voice:
         if not 1 < len(places) <= LONGEST_CARDINAL or not number:
             return NEVER
         zeros = self.digit_by_digit(places.removesuffix(number))
-        return Choice((zeros, self._plain(int(number))), rare=[Later(self.in_groups, places)])
+        return any_of((zeros, self._plain(int(number))), rare=[Later(self.in_groups, places)])
 
     def _same_value(self, whole: str, places: str) -> Reading:
         """`2.50` as `two point five` and as `two and a half`."""
@@ -217,7 +234,7 @@ class Voice:
 
     def _spelled(self, texts: Iterable[str], otherwise: Reading = NEVER) -> Reading:
         readings = [self.say(template) for template in dict.fromkeys(map(self._template, texts))]
-        return readings[0] if len(readings) == 1 else Choice(*readings) if readings else otherwise
+        return any_of(*readings) if readings else otherwise
 
     def _template(self, text: str) -> str:
         text = text.replace(cldr.SOFT_HYPHEN, "").replace("-", " ")
