@@ -15,6 +15,8 @@ _BEAM = 12
 _Trail: TypeAlias = "tuple[_Trail, int, str, int, int] | None"
 # (characters of the target passed, words missed since the last one found) -> (edits, trail)
 _Paths = dict[tuple[int, int], tuple[int, _Trail]]
+# In place of the words missed, inside a rare reading: its next word must follow at once.
+_UNBROKEN = -1
 
 
 class Step(NamedTuple):
@@ -78,40 +80,44 @@ class _Search:
                     break
             return paths
         merged: _Paths = {}
-        for options, strictly in (reading.usual, exact), (reading.rare, True):
+        for options, is_exact in (reading.usual, exact), (reading.rare, True):
             for option in options:
-                for key, path in self._read(option, paths, strictly).items():
+                for (at, missed), path in self._read(option, paths, is_exact).items():
+                    key = at, missed if exact or missed != _UNBROKEN else 0
                     if key not in merged or path[0] < merged[key][0]:
                         merged[key] = path
         return merged
 
     def _word(self, word: str, paths: _Paths, exact: bool, plain: bool = False) -> _Paths:
         """Whether plain words make a compound is not decided here, so they match whole tokens."""
-        text, starts, token_at, item = self._text, self._starts, self._token_at, self._item
-        is_lacking = self._lacks[word]
+        token_at, item = self._token_at, self._item
         after: _Paths = {}
         for (at, missed), (edits, trail) in paths.items():
-            token = token_at.get(at)
-            if token is None:
-                key = at + len(word), 0
-                if text.startswith(word, at) and (key not in after or edits < after[key][0]):
-                    after[key] = edits, (trail, item, word, at, key[0])
-                continue
-            if not exact:
+            if not exact and at in token_at:
                 after[at, missed + 1] = edits, (trail, item, word, 0, 0)
-            if is_lacking:
+            if self._lacks[word]:
                 continue
-            last = token + _REACH + (missed if missed < _REACH else _REACH)
-            limit = starts[last] if last < len(starts) else len(text)
-            start = text.find(word, at, limit)
-            while start >= 0:
-                end = start + len(word)
-                if start in token_at and not (plain and token_at.get(end) != token_at[start] + 1):
-                    cost = edits + max(missed, token_at[start] - token)
-                    if (end, 0) not in after or cost < after[end, 0][0]:
-                        after[end, 0] = cost, (trail, item, word, start, end)
-                start = text.find(word, start + 1, limit)
+            for start, cost in self._places(word, at, missed, plain):
+                key = start + len(word), _UNBROKEN if exact else 0
+                if key not in after or edits + cost < after[key][0]:
+                    after[key] = edits + cost, (trail, item, word, start, key[0])
         return self._prune(after) if len(after) > 2 * _BEAM else after
+
+    def _places(self, word: str, at: int, missed: int, plain: bool) -> list[tuple[int, int]]:
+        """Where the word may come next, each with the edits that the gap before it takes."""
+        text, token_at = self._text, self._token_at
+        if missed == _UNBROKEN or at not in token_at:
+            return [(at, 0)] if text.startswith(word, at) else []
+        token = token_at[at]
+        limit = self._starts[min(token + _REACH + min(missed, _REACH), len(self._starts) - 1)]
+        places = []
+        start = text.find(word, at, limit)
+        while start >= 0:
+            found = token_at.get(start)
+            if found is not None and (not plain or self._starts[found + 1] == start + len(word)):
+                places.append((start, max(missed, found - token)))
+            start = text.find(word, start + 1, limit)
+        return places
 
     def _prune(self, paths: _Paths) -> _Paths:
         ranked = sorted(paths, key=lambda key: (paths[key][0] + key[1], -key[0]))

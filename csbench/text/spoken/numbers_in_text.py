@@ -21,7 +21,7 @@ _IS_NUMBER = re.compile(r"n|w[tsc]")
 
 _ROUND = (*range(20, 100, 10), *range(100, 1000, 100))
 _LARGE = tuple(count * 10**power for power in (3, 4, 5, 6, 7, 8, 9, 12) for count in (1, 2, 5))
-_SAMPLES = (*range(101), *_ROUND, *_LARGE, *(n + 1 for n in _ROUND + _LARGE), 108, 180)
+_SAMPLES = (*range(101), *_ROUND, *_LARGE, *(n + 1 for n in _ROUND + _LARGE), *range(102, 121), 180)
 
 
 def number_spans(tokens: list[str], languages: Languages) -> list[tuple[int, int]]:
@@ -39,6 +39,7 @@ class NumberWords:
 
     def __init__(self, languages: Languages) -> None:
         self._spell = speller(Basic(), languages)
+        self._parts = Memo(self._spell)
         self._listed = {"%": _TAIL}
         self._phrases: dict[str, dict[tuple[str, ...], str]] = {}
         """By first word, the roles that words have only in a phrase."""
@@ -97,31 +98,37 @@ class NumberWords:
 
     def _learn_cldr(self, locale: str, data: Language) -> None:
         texts = [text for n in _SAMPLES for text in cldr.spell(n, locale, "counting")]
-        texts += [
-            t for n in range(70, 100) for r in data.regions for t in cldr.spell(n, r, "plain")
+        for region in data.regions:
+            texts += [text for n in range(100) for text in cldr.spell(n, region, "plain")]
+        readings = [self._words(text) for text in texts]
+        compounds = [
+            self._words(text, cldr.SOFT_HYPHEN) for text in texts if cldr.SOFT_HYPHEN in text
         ]
-        readings = [self._spell(text) for text in texts]
-        # What never starts or ends a number joins its parts, but only after certain words.
-        ends = {words[at] for words in readings if words for at in (0, -1)}
+        self._pieces.update(piece for pieces in compounds for piece in pieces if len(piece) > 1)
+        self._learn_joiners(readings + compounds)
+        if not data.no_number_alone:
+            self._note(cldr.spell(1, locale, "cardinal"), _WEAK)
+        for words in filter(None, readings):
+            self._listed.setdefault(words[0], _NUMBER)
+            self._listed.setdefault(words[-1], _NUMBER)
+        for n in range(1, 32):
+            for text in cldr.spell(n, locale, "ordinal"):
+                # `first` and `second` are seldom numbers by themselves.
+                for word in self._words(text)[-1:]:
+                    self._listed.setdefault(word, _WEAK if n < 5 else _NUMBER)
+        self._note(cldr.signs("-7", locale), _HEAD)
+        self._note(cldr.signs("7.5", locale), _POINT)
+
+    def _learn_joiners(self, readings: list[list[str]]) -> None:
+        """What never starts or ends a number joins its parts, but only after certain words."""
+        ends = {word for words in readings for word in words[:1] + words[-1:]}
         for words in readings:
             for before, word in pairwise(words):
                 if word not in ends:
                     self._note_phrase((before, word), _NUMBER + _JOINER)
-        if not data.no_number_alone:
-            self._note(cldr.spell(1, locale, "cardinal"), _WEAK)
-        for word in ends:
-            self._listed.setdefault(word, _NUMBER)
-        for n in range(1, 32):
-            for text in cldr.spell(n, locale, "ordinal"):
-                # `first` and `second` are seldom numbers by themselves.
-                for word in self._spell(text)[-1:]:
-                    self._listed.setdefault(word, _WEAK if n < 5 else _NUMBER)
-        for role, number in (_HEAD, "-7"), (_POINT, "7.5"):
-            self._note(cldr.signs(number, locale), role)
-        compounds = (
-            text.replace(cldr.SOFT_HYPHEN, " ") for text in texts if cldr.SOFT_HYPHEN in text
-        )
-        self._pieces.update(piece for text in compounds for piece in self._spell(text) if piece[1:])
+
+    def _words(self, text: str, gap: str = "-") -> list[str]:
+        return [word for part in text.replace(gap, " ").split() for word in self._parts[part]]
 
     def _note(self, phrases: Iterable[str], role: str) -> None:
         for words in map(self._spell, phrases):

@@ -14,7 +14,7 @@ _TEMPLATE_PART = re.compile(r"[(|)]|\{\w+\}|[^(|){]+")
 
 
 class Choice:
-    """A usual reading may have been misheard in part. A rare one counts only if all of it is there.
+    """A usual reading may have been misheard in part. A rare one counts only whole and unbroken.
 
     Otherwise `15`, read `one five`, would be a single error away from `one point five`.
     """

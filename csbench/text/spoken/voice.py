@@ -102,8 +102,6 @@ class Voice:
 
     def in_groups(self, digits: str) -> Reading:
         """Any mixture of single digits, small numbers and `double five`."""
-        # Short numbers take short groups, or `2105`, as `two, hundred five`, would pass for 205.
-        longest = 1 if not self.can_group else 2 if len(digits) < 5 else 3 + (len(digits) > 6)
         tails: dict[int, Reading] = {len(digits): ()}
         for at in reversed(range(len(digits))):
             options: list[Reading] = [(self._digits[digits[at]], tails[at + 1])]
@@ -111,7 +109,7 @@ class Voice:
                 group = digits[at:end]
                 if len(set(group)) == 1 and (repeat := self.data.repeats.get(len(group))):
                     options.append((self.say(repeat, digit=self._digits[group[0]]), tails[end]))
-                if len(group) <= longest and _stands_apart(group, digits[end:], len(digits)):
+                if self.can_group and _stands_apart(digits[:at], group, digits[end:]):
                     options.append((Later(self._plain, int(group)), tails[end]))
             tails[at] = any_of(*options)
         return tails[0]
@@ -243,9 +241,13 @@ class Voice:
         return text
 
 
-def _stands_apart(group: str, rest: str, length: int) -> bool:
-    """False if the group would run into its neighbours, as 20 and 5 run into 25."""
+def _stands_apart(before: str, group: str, after: str) -> bool:
+    """False if, said as a number, the group would run into its neighbours and make another."""
     zeros = len(group) - len(group.rstrip("0"))
-    if group[0] == "0" or (zeros > 1 and length < 7):
-        return False
-    return not rest or rest[0] == "0" or len(rest) > zeros
+    if group[0] == "0" or (after and after[0] != "0" and len(after) <= zeros):
+        return False  # 20 and 5 make 25.
+    if len(group) == 4:
+        return zeros == 3 and group[0] != "1" and not after and len(before) > 2
+    # 2 and 105 make 205, because 100 may be just `hundred`.
+    is_long = len(before + group + after) > 6
+    return len(group) == 2 or is_long or (group[0] != "1" and zeros < 2) or not before
