@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from csbench.api.benchmark import run as run
+    from csbench.api.compare import compare as compare
     from csbench.api.demo import init as init
     from csbench.api.results import load_results as load_results
     from csbench.api.results import rescore as rescore
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 # Each name is imported on first use, so that `--help` and worker processes start quickly.
 _HOMES = {
     "api.benchmark": ["run"],
+    "api.compare": ["compare"],
     "api.demo": ["init"],
     "api.results": ["load_results", "rescore", "write_report"],
     "api.texts": ["score"],

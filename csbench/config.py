@@ -4,16 +4,14 @@ import io
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, TypedDict
+from typing import Annotated
 
 import msgspec
-from dotenv import load_dotenv
 
 from csbench.errors import InputError
 from csbench.formats.files import read_text
 from csbench.providers.settings import ProviderSettings
-from csbench.scoring.scorer import ScoringSettings
-from csbench.text.registry import TextOptions
+from csbench.records import Json
 
 DEFAULT_CONFIG = Path("csbench.toml")
 _DEFAULT_PATHS = {"manifest": "data/manifest.json", "output": "results", "cache": "cache"}
@@ -33,28 +31,23 @@ class RunSection(Section, frozen=True):
     cache: str | None = None
 
 
-class ScoringOptions(TypedDict, total=False):
-    normalizer: str | None
-
-
-class ScoringSection(Section, frozen=True):
-    normalizer: str | None = None
-    punctuation: str | None = None
-
-
 class _File(Section, frozen=True):
     run: RunSection = RunSection()
-    scoring: ScoringSection = ScoringSection()
-    providers: dict[str, dict[str, object]] = {}
-    conditions: dict[str, object] = {}
+    scoring: Json = {}
+    providers: dict[str, Json] = {}
+    conditions: Json = {}
 
 
 class Config(msgspec.Struct, frozen=True):
-    folder: Path
+    file: Path
     run: RunSection
-    scoring: ScoringSection
+    scoring: Json
     providers: dict[str, ProviderSettings]
-    conditions: dict[str, object]
+    conditions: Json
+
+    @property
+    def folder(self) -> Path:
+        return self.file.parent
 
     def path(self, given: str | os.PathLike[str] | None, setting: str) -> Path:
         return self.optional_path(given, setting) or Path(_DEFAULT_PATHS[setting])
@@ -66,23 +59,14 @@ class Config(msgspec.Struct, frozen=True):
         configured: str | None = getattr(self.run, setting)
         return self.folder / Path(configured).expanduser() if configured else None
 
-    def scoring_settings(self, given: ScoringOptions, base: ScoringSettings) -> ScoringSettings:
-        """The argument, else the config, else `base`."""
-        name, punctuation = (
-            given.get("normalizer") or self.scoring.normalizer,
-            self.scoring.punctuation,
-        )
-        return ScoringSettings(
-            (name.lower(),) if name else base.normalizers,
-            base.text if punctuation is None else TextOptions(punctuation),
-        )
-
 
 def load_config(given: str | os.PathLike[str] | None) -> Config:
     """Read the config, if there is one, and the .env beside it or in the working folder."""
     path = Path(given) if given else DEFAULT_CONFIG
-    for env_file in (path.with_name(".env"), Path(".env")):
+    for env_file in (path.parent / ".env", Path(".env")):
         if env_file.is_file():
+            from dotenv import load_dotenv
+
             load_dotenv(stream=io.StringIO(read_text(env_file)))
     where = str(path)
     try:
@@ -93,12 +77,13 @@ def load_config(given: str | os.PathLike[str] | None) -> Config:
             where = f"{path}: [providers.{name}]"
             providers[name] = msgspec.convert(entry, ProviderSettings)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
-        raise InputError(f"{where}: {_reworded(str(error), where != str(path))}") from None
-    return Config(path.parent, file.run, file.scoring, providers, file.conditions)
+        raise InputError(f"{where}: {reworded(error, in_provider=where != str(path))}") from None
+    return Config(path, file.run, file.scoring, providers, file.conditions)
 
 
-def _reworded(message: str, in_provider: bool) -> str:
-    message = message.replace("Object contains unknown field", "there is no setting")
+def reworded(error: Exception, *, in_provider: bool = False) -> str:
+    """msgspec's complaint, in the config's terms."""
+    message = str(error).replace("Object contains unknown field", "there is no setting")
     if in_provider and "`api_key`" in message:
         return f"{message}. Keep the key in .env, and name its variable in api_key_env"
     if in_provider and "no setting" in message:

@@ -31,9 +31,9 @@ class StorageError(CsbenchError):
     """The cache or the results folder can't be used."""
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str, plural: str = "") -> str:
     """`1 clip`, `2,000 clips`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def first_few(names: Iterable[str]) -> str:

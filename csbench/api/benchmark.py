@@ -5,8 +5,9 @@ from contextlib import ExitStack
 from typing import Any, Literal, Unpack, overload
 
 from csbench.api import AnyPath
-from csbench.api.results import publish
-from csbench.config import ScoringOptions, load_config
+from csbench.api.results import apply_scoring, publish
+from csbench.api.scoring_options import ScoringOptions, scoring_settings
+from csbench.config import load_config
 from csbench.errors import DatasetError, InputError
 from csbench.formats.dataset import read_dataset
 from csbench.providers.plugins import make_importable
@@ -18,7 +19,6 @@ from csbench.runner.dataset import adopt_dataset
 from csbench.runner.plan import make_plan, record_plan
 from csbench.runner.progress import Display
 from csbench.runner.schedule import run_plans, score_unscored
-from csbench.scoring.scorer import Scorer, ScoringSettings
 from csbench.storage.cache import Cache
 from csbench.storage.results import Results, open_results
 from csbench.workers import process_pool
@@ -61,8 +61,7 @@ async def run(  # type: ignore[misc]
     output = settings.path(output, "output")
     manifest = settings.path(manifest, "manifest")
     ground_truth = settings.optional_path(ground_truth, "ground_truth")
-    scoring = settings.scoring_settings(options, ScoringSettings())
-    Scorer(scoring)  # a wrong name should cost nothing
+    scoring = scoring_settings(options, settings)
     specs = [providers] if isinstance(providers, str) else providers
 
     problems: list[str] = []
@@ -89,7 +88,7 @@ async def run(  # type: ignore[misc]
 
             results = results or stack.enter_context(open_results(output, create=True))
             adopt_dataset(results, clips, audio, manifest, ground_truth)
-            results.set_scoring(scoring)
+            scoring = apply_scoring(results, scoring)
             for plan in plans:
                 record_plan(plan, results)
             try:
@@ -97,5 +96,5 @@ async def run(  # type: ignore[misc]
                 await run_plans(plans, results, store, pool, scoring, in_flight, budget, display)
                 await score_unscored(results, scoring, pool)
             finally:
-                summary = publish(results)
+                summary = publish(results, scoring)
     return summary

@@ -1,27 +1,45 @@
 """Working with a results folder: no audio, cache or network is needed."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
+from msgspec.structs import replace
+
 from csbench.api import AnyPath
-from csbench.config import ScoringOptions, load_config
-from csbench.report.load import summarize
+from csbench.api.scoring_options import ScoringOptions, scoring_settings, side_by_side
+from csbench.config import load_config
+from csbench.report.grouping import Grouping
+from csbench.report.load import dataset_languages, stored_scoring, summarize
 from csbench.report.summary import Summary
 from csbench.report.write import write_reports
-from csbench.scoring.scorer import Scorer, ScoringSettings
+from csbench.scoring.scorer import Scorer
+from csbench.scoring.settings import ScoringSettings
 from csbench.storage.results import Results, open_results
 
 
-def load_results(results: AnyPath | None = None, *, config: AnyPath | None = None) -> Summary:
+def load_results(
+    results: AnyPath | None = None,
+    *,
+    by: str | Sequence[str] = (),
+    cluster_by: str | None = None,
+    config: AnyPath | None = None,
+) -> Summary:
     """Summarise a results folder, changing nothing in it."""
     with open_results(load_config(config).path(results, "output"), write=False) as opened:
-        return summarize(opened)
+        return summarize(opened, _regrouped(opened, by, cluster_by))
 
 
-def write_report(results: AnyPath | None = None, *, config: AnyPath | None = None) -> Summary:
+def write_report(
+    results: AnyPath | None = None,
+    *,
+    by: str | Sequence[str] = (),
+    cluster_by: str | None = None,
+    config: AnyPath | None = None,
+) -> Summary:
     """Write a results folder's reports again."""
     with open_results(load_config(config).path(results, "output")) as opened:
-        return publish(opened)
+        return publish(opened, _regrouped(opened, by, cluster_by))
 
 
 async def rescore(
@@ -38,17 +56,30 @@ async def rescore(
 
     settings = load_config(config)
     with open_results(settings.path(results, "output")) as opened, process_pool() as pool:
-        before = opened.setting("scoring", ScoringSettings) or ScoringSettings()
-        scoring = settings.scoring_settings(options, before)
-        Scorer(scoring)  # a wrong name should change nothing
+        scoring = scoring_settings(options, settings, stored_scoring(opened))
         update_references(opened, Path(ground_truth) if ground_truth else None)
+        scoring = apply_scoring(opened, scoring)
         opened.forget_scores()
-        opened.set_scoring(scoring)
         await score_unscored(opened, scoring, pool)
-        return publish(opened)
+        return publish(opened, scoring)
 
 
-def publish(results: Results) -> Summary:
-    summary = summarize(results)
+def apply_scoring(results: Results, settings: ScoringSettings) -> ScoringSettings:
+    """Check the settings against the folder's dataset, complete them, and record them there."""
+    Grouping(results.clips.values(), settings)
+    settings = Scorer(side_by_side(settings)).signed(dataset_languages(results))
+    results.set_scoring(settings)
+    return settings
+
+
+def publish(results: Results, settings: ScoringSettings) -> Summary:
+    summary = summarize(results, settings)
     write_reports(summary, results.folder)
     return summary
+
+
+def _regrouped(
+    results: Results, by: str | Sequence[str], cluster_by: str | None
+) -> ScoringSettings:
+    stored, asked = stored_scoring(results), scoring_settings({"by": by, "cluster_by": cluster_by})
+    return replace(stored, by=asked.by or stored.by, cluster_by=cluster_by or stored.cluster_by)

@@ -1,6 +1,12 @@
 """Options that several commands take."""
 
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, TypeVar
+
 import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 config = click.option("--config", metavar="FILE", help="Settings.  [default: csbench.toml]")
 cache = click.option("--cache", metavar="DIR", help="Where responses are kept.  [default: cache]")
@@ -12,6 +18,33 @@ ground_truth = click.option(
     metavar="DIR",
     help="References.  [default: ground-truth beside the manifest]",
 )
-scoring = click.option(
-    "--normalizer", metavar="NAME", help="How text is normalised: basic (the default) or none."
+by = click.option(
+    "--by", metavar="FIELD", multiple=True, help="Slice the results on a field. Repeatable."
 )
+cluster_by = click.option(
+    "--cluster-by",
+    metavar="FIELD",
+    help="What intervals treat as independent.  [default: speaker, else recording, else clip]",
+)
+
+
+def scoring(command: Command) -> Command:
+    every = [
+        click.option(
+            "--normalizer",
+            metavar="NAME",
+            multiple=True,
+            help="spoken, basic, none, whisper, krisp, srb or module:function. Repeat it to see "
+            "WER under each; the first is used for everything else.  [default: spoken]",
+        ),
+        click.option("--terms", metavar="FILE", help="Key terms to score, one on each line."),
+        click.option(
+            "--collar",
+            type=float,
+            metavar="SECONDS",
+            help="Left out of DER on each side of a turn's boundary.  [default: 0]",
+        ),
+        by,
+        cluster_by,
+    ]
+    return reduce(lambda decorated, option: option(decorated), reversed(every), command)

@@ -50,16 +50,32 @@ def print_table(table: "Table") -> None:
     click.echo("\n".join([click.style(header, bold=True), *rows]))
 
 
+def print_json(summary: "Summary") -> NoReturn:
+    from csbench.report.as_json import summary_json
+    from csbench.storage.files import pretty_json
+
+    click.echo(pretty_json(summary_json(summary, with_trials=False)), nl=False)
+    sys.exit(1 if summary.problems() else 0)
+
+
 def finish(summary: "Summary", *, all_answered: bool | None = None) -> NoReturn:
     """Print the summary, and exit with 0 if every trial was answered, else with 1."""
-    from csbench.report import tables
+    from csbench.report import overview, sections
 
-    click.echo()
-    print_table(tables.headline(summary))
-    if (problems := tables.problems(summary)).rows:
-        click.echo()
-        print_table(problems)
-    report = summary.folder / "report.md"
-    notes = [*tables.caveats(summary), f"Signature: {summary.signature}", f"Report: {report}"]
+    tables = [
+        overview.headline(summary),
+        sections.figures(summary, ["normalizers", "languages", "speakers", "content"]),
+        *sections.slices(summary)[: len(summary.provenance.scoring.by)],
+        sections.streaming(summary.systems),
+        overview.problems(summary),
+    ]
+    for table in tables:
+        if table.rows:
+            click.echo()
+            print_table(table)
+    notes = [*overview.findings(summary), *overview.caveats(summary)]
+    notes.append(f"Signature: {summary.signature}")
+    if summary.folder:
+        notes.append(f"Report: {summary.folder / 'report.md'}")
     click.echo("\n" + printable("\n".join(notes)))
-    sys.exit(0 if (not problems.rows if all_answered is None else all_answered) else 1)
+    sys.exit(0 if (not summary.problems() if all_answered is None else all_answered) else 1)

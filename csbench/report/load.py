@@ -7,15 +7,18 @@ from pathlib import PurePosixPath
 import msgspec
 
 from csbench.errors import InputError
-from csbench.records import Trial
+from csbench.records import StreamFigures, Trial
+from csbench.report.analysis import analyze
+from csbench.report.grouping import Grouping
 from csbench.report.summary import (
     Provenance,
     ProviderRecord,
     Summary,
     TrialResult,
-    summarize_systems,
 )
-from csbench.scoring.scorer import Scorer, Scores, ScoringSettings
+from csbench.scoring.language_tags import languages_of
+from csbench.scoring.scores import Scores
+from csbench.scoring.settings import ScoringSettings
 from csbench.storage.results import Results
 from csbench.storage.views import timestamp
 from csbench.version import __version__
@@ -23,10 +26,21 @@ from csbench.version import __version__
 _decode_scores = msgspec.json.Decoder(Scores | None).decode
 
 
-def summarize(results: Results) -> Summary:
-    settings, origin = results.setting("scoring", ScoringSettings), results.setting("dataset", dict)
-    if settings is None or origin is None:
+def stored_scoring(results: Results) -> ScoringSettings:
+    settings = results.setting("scoring", ScoringSettings)
+    if settings is None:
         raise InputError(f"{results.folder} holds no results yet: run `csbench run` first")
+    return settings
+
+
+def dataset_languages(results: Results) -> tuple[str, ...]:
+    clips = results.clips.values()
+    each = {languages_of(c.reference, c.languages) if c.reference else c.languages for c in clips}
+    return tuple(sorted({code for codes in each for code in codes}))
+
+
+def summarize(results: Results, settings: ScoringSettings) -> Summary:
+    origin = results.setting("dataset", dict) or {"manifest": ""}
     trials = []
     versions, dates = defaultdict[str, set[str]](set), defaultdict[str, list[float]](list)
     for row in results.outcomes():
@@ -37,25 +51,24 @@ def summarize(results: Results) -> Summary:
             continue
         scores = _decode_scores(row.scores or "null")
         held = tuple(row.capabilities.split(",")) if row.capabilities else ()
-        trials.append(
-            TrialResult(trial, row.status, scores, row.latency_ms, row.cause, row.message, held)
-        )
+        stream = msgspec.json.decode(row.stream, type=StreamFigures) if row.stream else None
+        facts = row.latency_ms, row.cause, row.message, held, row.cost_usd, stream
+        trials.append(TrialResult(trial, row.status, scores, *facts))
         if row.model_version:
             versions[row.provider].add(row.model_version)
         if row.fetched_at:
             dates[row.provider].append(row.fetched_at)
 
     clips = results.clips.values()
-    languages = tuple(sorted({code for clip in clips for code in clip.languages}))
     provenance = Provenance(
         csbench=__version__,
         generated_at=timestamp(time.time()),
-        manifest="/".join(PurePosixPath(origin["manifest"]).parts[-2:]).removeprefix("../"),
+        dataset="/".join(PurePosixPath(origin["manifest"]).parts[-2:]).removeprefix("../"),
         clips=len(clips),
         audio_seconds=sum(clip.duration_ms for clip in clips) / 1000,
-        languages=languages,
+        languages=dataset_languages(results),
         synthetic_clips=sum(clip.fields.get("synthetic") is True for clip in clips),
-        scoring=msgspec.to_builtins(settings),
+        scoring=settings,
         providers=[
             ProviderRecord(
                 info,
@@ -66,6 +79,5 @@ def summarize(results: Results) -> Summary:
             for name, info in results.providers.items()
         ],
     )
-    kinds = {name: info.latency_kind for name, info in results.providers.items()}
-    signature = Scorer(settings).signature(languages)
-    return Summary(signature, summarize_systems(trials, kinds), trials, provenance, results.folder)
+    recordings = {clip.id: clip.source.path for clip in clips if not clip.source.is_whole}
+    return analyze(trials, Grouping(clips, settings), recordings, provenance, results.folder)

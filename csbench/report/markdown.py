@@ -2,10 +2,10 @@
 
 import re
 
-from csbench.errors import counted
-from csbench.report import tables
+from csbench.report import overview
+from csbench.report.sections import sections
 from csbench.report.summary import DISCLAIMER, Summary
-from csbench.report.tables import Table
+from csbench.report.tables import Block, Table
 
 # An underscore inside a word is no markup, and ids are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
@@ -13,39 +13,20 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 
 
 def render_markdown(summary: Summary) -> str:
-    about = summary.provenance
-    dataset = f"{counted(about.clips, 'clip')}, {about.audio_seconds / 60:,.1f} minutes"
-    blocks = [
-        "# Speech-to-text benchmark",
-        f"> {DISCLAIMER}",
-        _table(tables.headline(summary)),
-        *map(_text, tables.caveats(summary)),
-    ]
-    if (problems := tables.problems(summary)).rows:
-        blocks += ["## Failed and pending trials", _table(problems)]
-    blocks += [
-        "## What each provider returned",
-        _table(tables.capabilities(summary)),
-        "## Provenance",
-        "\n".join(
-            f"- {_text(line)}"
-            for line in (
-                f"Report: {about.generated_at}, by csbench {about.csbench}",
-                f"Dataset: {about.manifest} ({dataset})",
-                f"Languages: {', '.join(about.languages) or 'not given'}",
-                f"Signature: {summary.signature}",
-            )
-        ),
-        _table(tables.settings(summary)),
-        "## Metrics per provider and clip",
-        _table(tables.per_clip(summary)),
-    ]
-    return "\n\n".join(blocks) + "\n"
+    parts = ["# Speech-to-text benchmark", f"> {DISCLAIMER}", _table(overview.headline(summary))]
+    parts += map(_text, overview.findings(summary) + overview.caveats(summary))
+    for title, blocks in sections(summary):
+        parts += [f"## {title}", *map(_block, blocks)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _block(block: Block) -> str:
+    return _text(block) if isinstance(block, str) else _table(block)
 
 
 def _table(table: Table) -> str:
     rule = ["---" if n < table.text_columns else "--:" for n in range(len(table.header))]
-    rows = [table.header, rule, *(map(_text, row) for row in table.rows)]
+    rows = [map(_text, table.header), rule, *(map(_text, row) for row in table.rows)]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 

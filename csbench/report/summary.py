@@ -1,22 +1,26 @@
 """The summary that every report is rendered from, so that no two can disagree."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
-from csbench.records import Json, LatencyKind, ProviderInfo, Record, Status, Trial
+from csbench.records import LatencyKind, ProviderInfo, Record, Status, StreamFigures, Trial
 from csbench.scoring.counts import Counts, ErrorRate
-from csbench.scoring.scorer import NO_REFERENCE, Scores, not_available
+from csbench.scoring.profile import LanguageProfile
+from csbench.scoring.scores import Metric, Scores
+from csbench.scoring.settings import ScoringSettings
+from csbench.scoring.statistics import ALPHA, Interval
 from csbench.scoring.wer import WordErrors
 
-FORMAT_VERSION = 1
 DISCLAIMER = (
     "These figures describe these recordings, with these settings, on the dates shown. Other "
     "languages, accents, speakers, microphones or model versions can give another order, so this "
     "is no general ranking of providers."
 )
+
+Verdict = Literal["first is better", "second is better", "too close to call", "too few clusters"]
 
 
 class TrialResult(Record, frozen=True):
@@ -27,6 +31,18 @@ class TrialResult(Record, frozen=True):
     cause: str | None = None
     message: str | None = None
     capabilities: tuple[str, ...] = ()
+    cost_usd: float | None = None
+    stream: StreamFigures | None = None
+
+
+class Figure(Record, frozen=True):
+    """One metric of one system."""
+
+    metric: Metric
+    counts: Counts
+    interval: Interval | None
+    trials: int
+    """How many trials it could be scored on."""
 
 
 class Latency(Record, frozen=True):
@@ -35,7 +51,14 @@ class Latency(Record, frozen=True):
     kind: LatencyKind
 
 
-class System(msgspec.Struct, frozen=True):
+class Streaming(Record, frozen=True, omit_defaults=False):
+    first_partial_ms: Latency | None
+    final_ms: Latency | None
+    revised_words: int
+    partial_words: int
+
+
+class System(Record, frozen=True):
     """One provider under one condition."""
 
     provider: str
@@ -45,38 +68,61 @@ class System(msgspec.Struct, frozen=True):
     failed: int
     pending: int
     unreferenced: int
-    wer: WordErrors | None
-    cer: ErrorRate | None
+    scores: Scores | None
+    """Pooled. None if the provider answered nothing, or no clip has a reference."""
+    figures: dict[str, Figure]
+    """By name, such as `wer`, `werByLanguage.es` or `terms.recall`."""
     common_wer: WordErrors | None
     """On the trials that every provider which answered anything answered."""
     common_clips: int
     latency_ms: Latency | None
+    streaming: Streaming | None
+    cost_usd: float | None
+    """The list price of its answers, cached or not. None if that of any is unknown."""
     capabilities: dict[str, int]
     """How many answers held each kind of annotation."""
 
     @property
-    def why_unscored(self) -> str:
-        return NO_REFERENCE if self.answered else "the provider answered nothing"
+    def wer(self) -> WordErrors | None:
+        return self.scores.wer if self.scores else None
 
-    def as_json(self) -> Json:
-        def shown(counts: Counts | None, reason: str = self.why_unscored) -> Json:
-            return counts.as_json() if counts else not_available(reason)
+    @property
+    def cer(self) -> ErrorRate | None:
+        return self.scores.cer if self.scores else None
 
-        return {
-            "provider": self.provider,
-            "condition": self.condition,
-            "clips": self.clips,
-            "answered": self.answered,
-            "failed": self.failed,
-            "pending": self.pending,
-            "unreferenced": self.unreferenced,
-            "wer": shown(self.wer),
-            "cer": shown(self.cer),
-            "commonWer": shown(self.common_wer, "no scored clip was answered by every provider"),
-            "commonClips": self.common_clips,
-            "latencyMs": msgspec.to_builtins(self.latency_ms) or not_available("nothing was timed"),
-            "capabilities": self.capabilities,
-        }
+
+class Comparison(Record, frozen=True):
+    """The first system's figure less the second's, on the trials that both completed."""
+
+    metric: Metric
+    first: tuple[str, str]
+    """A provider and a condition."""
+    second: tuple[str, str]
+    trials: int
+    clusters: int
+    difference: float
+    interval: Interval | None
+    p_value: float | None
+    adjusted_p_value: float | None = None
+    """For WER alone: corrected for the number of WER comparisons in its table."""
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.p_value is None:
+            return "too few clusters"
+        if max(self.p_value, self.adjusted_p_value or 0) >= ALPHA:
+            return "too close to call"
+        first_wins = (self.difference < 0) == self.metric.lower_is_better
+        return "first is better" if first_wins else "second is better"
+
+
+class Slice(Record, frozen=True):
+    """The clips that have one value in one field of the manifest."""
+
+    field: str
+    value: str
+    systems: list[System]
+    comparisons: list[Comparison]
 
 
 class ProviderRecord(Record, frozen=True, omit_defaults=False):
@@ -89,25 +135,34 @@ class ProviderRecord(Record, frozen=True, omit_defaults=False):
 class Provenance(Record, frozen=True, omit_defaults=False):
     csbench: str
     generated_at: str
-    manifest: str
+    dataset: str
     clips: int
-    audio_seconds: float
+    audio_seconds: float | None
     languages: tuple[str, ...]
     synthetic_clips: int
-    scoring: Json
+    scoring: ScoringSettings
     providers: list[ProviderRecord]
 
 
 class Summary(msgspec.Struct, frozen=True):
-    signature: str
     systems: list[System]
+    comparisons: list[Comparison]
+    slices: list[Slice]
     trials: list[TrialResult]
+    profile: LanguageProfile | None
+    cluster_unit: str
+    """What the intervals treat as independent: `speaker`, `recording` or `clip`."""
+    clusters: int
     provenance: Provenance
-    folder: Path
+    folder: Path | None
     """Where its reports are written."""
 
     def __repr__(self) -> str:
         return f"<Summary of {len(self.trials)} trials: {self.signature}>"
+
+    @property
+    def signature(self) -> str:
+        return self.provenance.scoring.signature
 
     @property
     def complete(self) -> bool:
@@ -123,89 +178,12 @@ class Summary(msgspec.Struct, frozen=True):
                 counts[*group, messages.setdefault(group, result.message or "")] += 1
         return counts
 
-    def as_json(self) -> Json:
-        return {
-            "formatVersion": FORMAT_VERSION,
-            "signature": self.signature,
-            "complete": self.complete,
-            "disclaimer": DISCLAIMER,
-            "systems": [system.as_json() for system in self.systems],
-            "provenance": msgspec.to_builtins(self.provenance),
-            "trials": [_trial_json(result) for result in self.trials],
-        }
-
-    def errors_json(self) -> list[Json]:
-        return [
-            _heading(result) | {"cause": result.cause, "message": result.message}
-            for result in self.trials
-            if result.cause
-        ]
-
-
-def summarize_systems(trials: Sequence[TrialResult], kinds: dict[str, LatencyKind]) -> list[System]:
-    groups = defaultdict[tuple[str, str], list[TrialResult]](list)
-    answered = defaultdict[str, dict[str, set[tuple[str, int]]]](dict)
-    for result in trials:
-        trial = result.trial
-        groups[trial.provider, trial.condition].append(result)
-        if result.status == "answered":
-            own = answered[trial.condition].setdefault(trial.provider, set())
-            own.add((trial.clip_id, trial.draw))
-    common = {name: set.intersection(*each.values()) for name, each in answered.items()}
-    return [
-        _system(results, common.get(condition, set()), kinds.get(provider))
-        for (provider, condition), results in groups.items()
-    ]
-
-
-def _system(
-    results: Sequence[TrialResult], common: set[tuple[str, int]], kind: LatencyKind | None
-) -> System:
-    statuses = Counter(result.status for result in results)
-    answers = [result for result in results if result.status == "answered"]
-    scores = [result.scores for result in results if result.scores] if answers else []
-    shared = [
-        result.scores.wer
-        for result in answers
-        if result.scores and (result.trial.clip_id, result.trial.draw) in common
-    ]
-    times = sorted(result.latency_ms for result in answers if result.latency_ms is not None)
-    return System(
-        results[0].trial.provider,
-        results[0].trial.condition,
-        clips=len(results),
-        answered=statuses["answered"],
-        failed=statuses["failed"],
-        pending=statuses["pending"],
-        unreferenced=sum(result.scores is None for result in answers),
-        wer=WordErrors.total([each.wer for each in scores]) if scores else None,
-        cer=ErrorRate.total([each.cer for each in scores]) if scores else None,
-        common_wer=WordErrors.total(shared) if shared else None,
-        common_clips=len(shared),
-        latency_ms=Latency(_quantile(times, 0.5), _quantile(times, 0.95), kind)
-        if times and kind
-        else None,
-        capabilities=dict(Counter(name for result in answers for name in result.capabilities)),
-    )
-
-
-def _quantile(ordered: Sequence[float], share: float) -> float:
-    """Interpolated between the two nearest values, as numpy does."""
-    below, part = divmod(share * (len(ordered) - 1), 1)
-    low, high = ordered[int(below)], ordered[min(int(below) + 1, len(ordered) - 1)]
-    return round(low + (high - low) * part, 2)
-
-
-def _heading(result: TrialResult) -> Json:
-    trial = result.trial
-    return {
-        "provider": trial.provider,
-        "condition": trial.condition,
-        "audioId": trial.clip_id,
-        "status": result.status,
-    }
-
-
-def _trial_json(result: TrialResult) -> Json:
-    scores = result.scores.as_json() if result.scores else {}
-    return _heading(result) | scores | {"latencyMs": result.latency_ms}
+    def order_changes(self) -> list[tuple[Comparison, Comparison]]:
+        """Pairs of providers whose order the normaliser decides: one comparison for each order."""
+        pairs: dict[tuple[tuple[str, str], ...], dict[bool, Comparison]] = {}
+        for each in self.comparisons:
+            rivals = each.first[0] != each.second[0]
+            if rivals and each.metric.field == "wer_by_normalizer" and each.difference:
+                orders = pairs.setdefault((each.first, each.second), {})
+                orders.setdefault(each.difference < 0, each)
+        return [(orders[True], orders[False]) for orders in pairs.values() if len(orders) == 2]

@@ -2,13 +2,27 @@
 
 from pathlib import Path
 
+from csbench.errors import InputError
+from csbench.report.as_json import errors_json, summary_json
 from csbench.report.markdown import render_markdown
 from csbench.report.summary import Summary
 from csbench.storage.files import pretty_json, storage_errors, write_file
+from csbench.storage.results import REPORTS, STORE
 
 
 def write_reports(summary: Summary, folder: Path) -> None:
     with storage_errors(f"the folder {folder}"):
-        write_file(folder / "report.json", pretty_json(summary.as_json()))
+        write_file(folder / "report.json", pretty_json(summary_json(summary)))
         write_file(folder / "report.md", render_markdown(summary).encode())
-        write_file(folder / "errors.json", pretty_json(summary.errors_json()))
+        write_file(folder / "errors.json", pretty_json(errors_json(summary)))
+
+
+def claim_folder(folder: Path) -> None:
+    """Make a folder for a comparison's reports, unless they would replace something else."""
+    with storage_errors(f"the folder {folder}"):
+        folder.mkdir(parents=True, exist_ok=True)
+        report = folder / "report.json"
+        ours = report.exists() and b'"formatVersion"' in report.read_bytes()[:40]
+        taken = [STORE] if ours else [STORE, *REPORTS]
+        if found := [name for name in taken if (folder / name).exists()]:
+            raise InputError(f"{folder} already holds {found[0]}: choose another --output")

@@ -9,7 +9,7 @@ import msgspec
 from csbench.providers.failure import TRANSIENT
 from csbench.records import Entry
 from csbench.scoring.counts import ErrorRate
-from csbench.scoring.scorer import Scores
+from csbench.scoring.scores import Scores
 
 
 class Tally(msgspec.Struct):
@@ -32,7 +32,7 @@ class Tally(msgspec.Struct):
         self.failed += entry.status == "failed"
         self.pending += entry.status == "pending"
         self.worth_retrying += entry.problem is not None and entry.problem.cause in TRANSIENT
-        if scores:
+        if scores and scores.wer:
             self.wer = ErrorRate(
                 self.wer.errors + scores.wer.errors,
                 self.wer.reference_length + scores.wer.reference_length,

@@ -12,7 +12,7 @@ from csbench.records import Entry, Trial
 from csbench.runner.progress import Tally
 from csbench.runner.settle import Unsettled, settle
 from csbench.runner.tasks import task_group
-from csbench.scoring.scorer import ScoringSettings
+from csbench.scoring.settings import ScoringSettings
 from csbench.storage.files import storage_errors
 from csbench.storage.results import Results
 from csbench.workers import batches, cores, in_pool

@@ -20,7 +20,7 @@ from csbench.runner.progress import Display, Tally
 from csbench.runner.recorder import Recorder
 from csbench.runner.remote import DirectBackend
 from csbench.runner.streaming import StreamingBackend
-from csbench.scoring.scorer import ScoringSettings
+from csbench.scoring.settings import ScoringSettings
 from csbench.storage.cache import Cache
 from csbench.storage.results import Results
 

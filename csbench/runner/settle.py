@@ -9,7 +9,9 @@ from msgspec.structs import replace
 from csbench.providers.base import Parser
 from csbench.providers.failure import Cause, Failure
 from csbench.records import Entry, Json, Record, Transcript
-from csbench.scoring.scorer import Scorer, Scores, ScoringSettings
+from csbench.scoring.scorer import Scorer
+from csbench.scoring.scores import Scores
+from csbench.scoring.settings import ScoringSettings
 from csbench.storage.views import has_view, write_view
 
 
@@ -35,9 +37,7 @@ def _settle(item: Unsettled, scorer: Scorer) -> Settled:
     entry = _parsed(item.entry, item.parse)
     scores, shown = None, Json()
     if entry.status != "pending":
-        # A failed trial is scored as if the provider had heard nothing.
-        heard = entry.transcript or Transcript("")
-        scores, shown = scorer.explain(item.reference, heard, item.languages)
+        scores, shown = scorer.explain(item.reference, entry.transcript, item.languages)
         entry = replace(entry, scores=msgspec.json.encode(scores))
     if entry.scores and entry == item.entry and has_view(item.folder):
         return None, scores

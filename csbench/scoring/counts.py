@@ -1,15 +1,35 @@
 """Metrics are counts that add. Every rate is derived from a sum of them, never averaged."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, Self
+from itertools import chain
+from operator import attrgetter
+from typing import Any, ClassVar, Self
 
 import msgspec
 
 from csbench.records import Json, Record
 
 
-class Counts(Record, frozen=True, omit_defaults=False):
+class Addable(Record, frozen=True):
+    """A record whose fields add: numbers, other such records, tables of either, and lists."""
+
+    @classmethod
+    def total(cls, parts: Sequence[Self]) -> Self:
+        """The sum of any number of them. A field that is None in one adds nothing."""
+        return cls(*(_total(list(map(attrgetter(name), parts))) for name in cls.__struct_fields__))
+
+    def __add__(self, other: Self) -> Self:
+        return self.total([self, other])
+
+
+class Counts(Addable, frozen=True, omit_defaults=False):
     """A metric's counts for one clip or for many."""
+
+    figure: ClassVar[str] = "rate"
+    """What JSON calls the ratio."""
+    is_share: ClassVar[bool] = False
+    """Whether the ratio is a part of a whole. An error rate is not: it can exceed 1."""
 
     @property
     def ratio(self) -> tuple[float, float]:
@@ -18,21 +38,11 @@ class Counts(Record, frozen=True, omit_defaults=False):
 
     @property
     def rate(self) -> float | None:
-        """A fraction, which may exceed 1. None where there is nothing to divide by."""
-        numerator, denominator = self.ratio
-        return numerator / denominator if denominator else None
-
-    @classmethod
-    def total(cls, parts: Sequence[Self]) -> Self:
-        """The sum of any number of counts."""
-        columns = zip(*map(msgspec.structs.astuple, parts), strict=True)
-        return cls(*map(_total, columns))
-
-    def __add__(self, other: Self) -> Self:
-        return self.total([self, other])
+        """None where there is nothing to divide by."""
+        return divided(*self.ratio)
 
     def as_json(self) -> Json:
-        return {"rate": self.rate, **msgspec.to_builtins(self)}
+        return {self.figure: self.rate, **msgspec.to_builtins(self)}
 
 
 class ErrorRate(Counts, frozen=True):
@@ -44,5 +54,56 @@ class ErrorRate(Counts, frozen=True):
         return self.errors, self.reference_length
 
 
-def _total(column: Sequence[Any]) -> Any:
-    return sum(column)
+class Share(Counts, frozen=True):
+    is_share: ClassVar[bool] = True
+    count: int = 0
+    out_of: int = 0
+
+    @property
+    def ratio(self) -> tuple[float, float]:
+        return self.count, self.out_of
+
+
+class Detection(Counts, frozen=True):
+    """Things to be found, and things claimed to be found. The rate is F1."""
+
+    is_share: ClassVar[bool] = True
+    hits: int = 0
+    in_reference: int = 0
+    in_hypothesis: int = 0
+
+    @property
+    def ratio(self) -> tuple[float, float]:
+        return 2 * self.hits, self.in_reference + self.in_hypothesis
+
+    @property
+    def recall(self) -> Share:
+        return Share(self.hits, self.in_reference)
+
+    @property
+    def precision(self) -> Share:
+        return Share(self.hits, self.in_hypothesis)
+
+    def as_json(self) -> Json:
+        parts = {"precision": self.precision.rate, "recall": self.recall.rate, "f1": self.rate}
+        return super().as_json() | parts
+
+
+def divided(numerator: float, denominator: float) -> float | None:
+    return numerator / denominator if denominator else None
+
+
+def _total(column: list[Any]) -> Any:
+    first = column[0]
+    column = list(filter(None, column))
+    if not column:
+        return first
+    if isinstance(column[0], Addable):
+        return type(column[0]).total(column)
+    if isinstance(column[0], dict):
+        tables = defaultdict(list)
+        for table in column:
+            for key, value in table.items():
+                tables[key].append(value)
+        return {key: _total(values) for key, values in tables.items()}
+    return tuple(chain(*column)) if isinstance(column[0], tuple) else round(sum(column), 6)

@@ -1,63 +1,176 @@
 """Every metric, for one reference and one transcript."""
 
-from csbench.records import Json, Record, Transcript
+from functools import cache, lru_cache
+from typing import Any
+
+from msgspec.structs import replace
+from rapidfuzz.distance import Levenshtein
+
+from csbench.records import Json, Transcript
+from csbench.scoring import language_errors
+from csbench.scoring.alignment import Alignment, find_edits
 from csbench.scoring.cer import character_errors
 from csbench.scoring.counts import ErrorRate
-from csbench.scoring.wer import WordErrors, word_errors
-from csbench.text.normalizer import Languages
-from csbench.text.registry import TextOptions, load_normalizer
-from csbench.version import __version__
+from csbench.scoring.cpwer import cp_word_errors
+from csbench.scoring.der import diarization_errors, speaker_turns
+from csbench.scoring.labels import Labels, Tokenize
+from csbench.scoring.language_id import language_id
+from csbench.scoring.language_tags import (
+    LanguageView,
+    Spans,
+    languages_of,
+    native_language,
+    token_languages,
+)
+from csbench.scoring.lost_spans import lost_spans
+from csbench.scoring.marks import has_marks, marks_as_tags
+from csbench.scoring.numbers import numbers_right
+from csbench.scoring.profile import language_profile
+from csbench.scoring.scores import NO_REFERENCE, Scores, not_available
+from csbench.scoring.settings import ScoringSettings
+from csbench.scoring.silence import invented_words
+from csbench.scoring.speaker_error import speaker_errors
+from csbench.scoring.switch_detection import switch_detection
+from csbench.scoring.terms import Terms
+from csbench.scoring.timestamps import timestamp_errors
+from csbench.scoring.wer import word_errors
+from csbench.text.normalizer import Languages, Normalizer
+from csbench.text.registry import load_normalizer
+from csbench.text.scripts import script_tagger
+from csbench.text.spoken.numbers_in_text import number_spans
 
-DEFAULT_NORMALIZER = "basic"
-NO_REFERENCE = "no reference"
-
-
-class ScoringSettings(Record, frozen=True, omit_defaults=False):
-    """All that decides a score, besides the two texts and their languages."""
-
-    normalizers: tuple[str, ...] = (DEFAULT_NORMALIZER,)
-    text: TextOptions = TextOptions()
-
-
-class Scores(Record, frozen=True):
-    wer: WordErrors
-    cer: ErrorRate
-
-    def as_json(self) -> Json:
-        return {"wer": self.wer.as_json(), "cer": self.cer.as_json()}
-
-
-def not_available(reason: str) -> Json:
-    """What stands in JSON for a metric that can't be scored."""
-    return {"status": "not_available", "reason": reason}
+_NOTHING = Transcript("")
+Found = dict[str, Any]
+"""Fields of `Scores`."""
 
 
 class Scorer:
     def __init__(self, settings: ScoringSettings) -> None:
         self.settings = settings
-        self.normalizer = load_normalizer(settings.normalizers[0], settings.text)
+        self._normalizers = {
+            name: load_normalizer(name, settings.text) for name in settings.normalizers
+        }
+        self._main, *_ = self._normalizers.values()
+        self._others = list(self._normalizers.items())[1:]
 
-    def signature(self, languages: Languages) -> str:
-        """Two scores are comparable only if they have the same signature."""
-        return f"norm:{self.normalizer.signature(languages)}|csbench:{__version__}"
-
-    def score(self, reference: Transcript, hypothesis: Transcript, languages: Languages) -> Scores:
-        return self._count(*self.normalizer.pair(reference.text, hypothesis.text, languages))
+    def signed(self, languages: Languages) -> ScoringSettings:
+        """The settings, with the normalisers' signatures for a dataset in these languages."""
+        signatures = tuple(each.signature(languages) for each in self._normalizers.values())
+        return replace(self.settings, normalizer_signatures=signatures)
 
     def explain(
-        self, reference: Transcript | None, hypothesis: Transcript, languages: Languages
+        self, reference: Transcript | None, hypothesis: Transcript | None, languages: Languages
     ) -> tuple[Scores | None, Json]:
         """The scores, and the JSON that shows them with the very tokens that were counted."""
         if reference is None:
             return None, {"wer": not_available(NO_REFERENCE), "cer": not_available(NO_REFERENCE)}
-        said, heard = self.normalizer.pair(reference.text, hypothesis.text, languages)
-        scores = self._count(said, heard)
-        return scores, {
-            "signature": self.signature(languages),
-            **scores.as_json(),
-            "normalized": {"reference": " ".join(said), "hypothesis": " ".join(heard)},
-        }
+        scores, alignment = self.score(reference, hypothesis, languages)
+        texts = {"reference": " ".join(alignment.said), "hypothesis": " ".join(alignment.heard)}
+        signature = self.signed(languages_of(reference, languages)).signature
+        return scores, {"signature": signature, **scores.as_json(), "normalized": texts}
 
-    def _count(self, said: list[str], heard: list[str]) -> Scores:
-        join = self.normalizer.join
-        return Scores(word_errors(said, heard), character_errors(join(said), join(heard)))
+    def score(
+        self, reference: Transcript, hypothesis: Transcript | None, languages: Languages
+    ) -> tuple[Scores, Alignment]:
+        """A hypothesis of None is a failed trial, scored as if nothing had been heard."""
+        answered, hypothesis = hypothesis is not None, hypothesis or _NOTHING
+        blank = not hypothesis.text and not hypothesis.turns
+        found: Found = {"blank": 1} if blank else {}
+        if reference.segments or reference.turns or hypothesis.turns:
+            languages = languages_of(reference, languages)
+            said_turns, heard_turns = speaker_turns(reference), speaker_turns(hypothesis)
+            if (said_turns or (heard_turns and not reference.text)) and (heard_turns or blank):
+                found["der"] = diarization_errors(said_turns, heard_turns, self.settings.collar)
+            if reference.is_wordless or hypothesis.is_wordless:
+                return Scores(**found), Alignment([], [], [])
+        matrix = self.settings.matrix_language
+        if has_marks(reference.text):
+            matrix = matrix or native_language(languages) or next(iter(languages), "matrix")
+            embedded = next((code for code in languages if code != matrix), "embedded")
+            reference = marks_as_tags(reference, matrix, embedded)
+
+        main = self._main
+        said, heard = main.pair(reference.text, hypothesis.text, languages)
+        edits = find_edits(said, heard)
+        alignment = Alignment(said, heard, edits)
+        wer = word_errors(edits, len(said))
+        cer = character_errors(main.join(said), main.join(heard), alignment)
+        if self._others:
+            found["wer_by_normalizer"] = self._side_by_side(wer, reference, hypothesis, languages)
+        if not said and answered:
+            found["silence"] = invented_words(heard)
+        if self.settings.terms:
+            found["terms"] = _terms(self.settings.terms, main, languages).count(alignment)
+        numbers: tuple[Spans, Spans] = (), ()
+        if said_numbers := number_spans(said, languages):
+            numbers = said_numbers, number_spans(heard, languages)
+            found["numbers"] = numbers_right(alignment, *numbers)
+
+        if reference.segments or (len(languages) > 1 and script_tagger(languages)):
+            tokenize = _tokenizer(main, languages)
+            labels = Labels(reference, said, tokenize), Labels(hypothesis, heard, tokenize)
+            found |= _speaker_metrics(alignment, *labels)
+            view = LanguageView(alignment, token_languages(labels[0], languages), *numbers)
+            if view.tagged:
+                found |= self._language_metrics(view, *labels, languages, matrix)
+        return Scores(wer, cer, **found), alignment
+
+    def _side_by_side(
+        self, wer: ErrorRate, reference: Transcript, hypothesis: Transcript, languages: Languages
+    ) -> dict[str, ErrorRate]:
+        rates = {self.settings.normalizers[0]: ErrorRate(wer.errors, wer.reference_length)}
+        for name, normalizer in self._others:
+            said, heard = normalizer.pair(reference.text, hypothesis.text, languages)
+            rates[name] = ErrorRate(Levenshtein.distance(said, heard), len(said))
+        return rates
+
+    def _language_metrics(
+        self,
+        view: LanguageView,
+        reference: Labels,
+        hypothesis: Labels,
+        languages: Languages,
+        matrix: str | None,
+    ) -> Found:
+        by_script = None if reference.has_languages else native_language(languages)
+        matrix = matrix or by_script or view.matrix(languages)
+        found: Found = {
+            "wer_by_language": language_errors.errors_by_language(view),
+            "pier": language_errors.point_of_interest_errors(view, matrix),
+        }
+        found["near_switch"], found["away_from_switch"] = language_errors.errors_around_switches(
+            view
+        )
+        found["lost_spans"], found["lost"] = lost_spans(view, matrix, reference, self._main.join)
+        if hypothesis.has_languages or not hypothesis.tokens:
+            found["language_id"] = language_id(view, hypothesis)
+            tolerance = self.settings.switch_tolerance
+            found["switch_detection"] = switch_detection(view, hypothesis, tolerance)
+
+        # The profile is the dataset's own, so it counts words as they are written.
+        tokenize = _tokenizer(load_normalizer("basic", self.settings.text), languages)
+        written = Labels(reference.transcript, tokenize(reference.transcript.text), tokenize)
+        found["profile"] = language_profile(token_languages(written, languages), written)
+        return found
+
+
+def _speaker_metrics(alignment: Alignment, reference: Labels, hypothesis: Labels) -> Found:
+    found: Found = {}
+    if reference.has_speakers and (hypothesis.has_speakers or not hypothesis.tokens):
+        found["cp_wer"] = cp_word_errors(reference, hypothesis)
+        found["speaker_error"] = speaker_errors(alignment, reference, hypothesis)
+    if reference.has_word_times and hypothesis.has_word_times:
+        found["timestamp_error"] = timestamp_errors(alignment, reference, hypothesis)
+    return found
+
+
+@cache
+def _tokenizer(normalizer: Normalizer, languages: Languages) -> Tokenize:
+    """Annotated words are tokenised one by one, and most of them repeat."""
+    remembered = lru_cache(maxsize=50_000)(lambda word: normalizer.tokens(word, languages))
+    return lambda text: remembered(text) if len(text) < 30 else normalizer.tokens(text, languages)
+
+
+@lru_cache(maxsize=64)
+def _terms(terms: tuple[str, ...], normalizer: Normalizer, languages: Languages) -> Terms:
+    return Terms(terms, _tokenizer(normalizer, languages))

@@ -1,7 +1,6 @@
 """Word error rate."""
 
-from rapidfuzz.distance import Levenshtein
-
+from csbench.scoring.alignment import Edit
 from csbench.scoring.counts import ErrorRate
 
 
@@ -11,15 +10,9 @@ class WordErrors(ErrorRate, frozen=True):
     insertions: int = 0
 
 
-def word_errors(reference: list[str], hypothesis: list[str]) -> WordErrors:
-    """The fewest edits between the two, split into kinds as jiwer splits them."""
-    if reference == hypothesis:
-        return WordErrors(0, len(reference))
-    kinds = [edit[0] for edit in Levenshtein.editops(reference, hypothesis).as_list()]
+def word_errors(edits: list[Edit], reference_length: int) -> WordErrors:
+    kinds = [edit[0] for edit in edits]
+    replaced, deleted = kinds.count("replace"), kinds.count("delete")
     return WordErrors(
-        len(kinds),
-        len(reference),
-        kinds.count("replace"),
-        kinds.count("delete"),
-        kinds.count("insert"),
+        len(kinds), reference_length, replaced, deleted, len(kinds) - replaced - deleted
     )

@@ -7,6 +7,8 @@ from csbench.cli import options
 
 @click.command()
 @options.results
+@options.by
+@options.cluster_by
 @options.config
 def report(**arguments: Any) -> None:
     """Write a results folder's report again."""

@@ -1,0 +1,95 @@
+"""The scoring options that every function and command takes, and the config's `[scoring]`."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, TypedDict
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from csbench.api import AnyPath
+from csbench.config import Config, Section, reworded
+from csbench.errors import InputError
+from csbench.formats.files import read_text
+from csbench.records import Json
+from csbench.scoring.settings import ALWAYS_SHOWN, ScoringSettings
+from csbench.text.languages import language_code
+from csbench.text.registry import canonical_name, load_normalizer
+
+
+class ScoringOptions(TypedDict, total=False):
+    normalizer: str | Sequence[str] | None
+    """Every metric uses the first. WER is shown under each."""
+    punctuation: str | None
+    equivalents: Sequence[Sequence[str]] | None
+    collar: float | None
+    switch_tolerance: int | None
+    matrix_language: str | None
+    terms: AnyPath | Sequence[str] | None
+    """A list, or a file with one on each line."""
+    by: str | Sequence[str] | None
+    cluster_by: str | None
+
+
+class _Checked(Section, frozen=True):
+    normalizer: str | tuple[str, ...] | None = None
+    punctuation: str | None = None
+    equivalents: tuple[tuple[str, ...], ...] | None = None
+    collar: Annotated[float, msgspec.Meta(ge=0, le=3600)] | None = None
+    switch_tolerance: Annotated[int, msgspec.Meta(ge=0)] | None = None
+    matrix_language: str | None = None
+    terms: str | tuple[str, ...] | None = None
+    by: str | tuple[str, ...] | None = None
+    cluster_by: str | None = None
+
+
+def scoring_settings(
+    options: ScoringOptions,
+    config: Config | None = None,
+    base: ScoringSettings = ScoringSettings(),  # noqa: B008 (it is frozen)
+) -> ScoringSettings:
+    """Each setting from the options, else from the config, else from `base`."""
+    given = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in options.items()}
+    chosen = (
+        _checked(config.scoring, f"{config.file}: [scoring]: ", config.folder) if config else {}
+    )
+    chosen |= _checked(given, "", Path())
+    if "normalizers" not in chosen and (own := [n for n in base.normalizers if ":" in n]):
+        # A results folder may be a stranger's, so code is run only when the user names it.
+        raise InputError(f"these results use {own[0]}: name it, or another, with --normalizer")
+    text = {name: chosen.pop(name) for name in ("punctuation", "equivalents") if name in chosen}
+    settings = replace(base, text=replace(base.text, **text), **chosen)
+    for name in settings.normalizers:
+        load_normalizer(name, settings.text)  # a wrong name should cost nothing
+    return settings
+
+
+def side_by_side(settings: ScoringSettings) -> ScoringSettings:
+    """Reports always show WER under `spoken` and `basic` too."""
+    return replace(settings, normalizers=tuple(dict.fromkeys(settings.normalizers + ALWAYS_SHOWN)))
+
+
+def _checked(values: Json, where: str, folder: Path) -> Json:
+    """The values that are set, named and shaped as in `ScoringSettings`."""
+    try:
+        checked = asdict(msgspec.convert(values, _Checked))
+    except msgspec.ValidationError as error:
+        raise InputError(f"{where}{reworded(error)}") from None
+    chosen = {name: value for name, value in checked.items() if value not in (None, ())}
+    if names := _listed(chosen.pop("normalizer", ())):
+        chosen["normalizers"] = tuple(dict.fromkeys(map(canonical_name, names)))
+    if "by" in chosen:
+        chosen["by"] = _listed(chosen["by"])
+    if "matrix_language" in chosen:
+        chosen["matrix_language"] = language_code(chosen["matrix_language"])
+    if isinstance(chosen.get("terms"), str):
+        lines = read_text(folder / chosen["terms"]).split("\n")
+        chosen["terms"] = tuple(filter(None, map(str.strip, lines)))
+    return chosen
+
+
+def _listed(value: str | tuple[str, ...]) -> tuple[str, ...]:
+    """`a,b` is as good as naming them one by one."""
+    joined = value if isinstance(value, str) else ",".join(value)
+    return tuple(filter(None, map(str.strip, joined.split(","))))

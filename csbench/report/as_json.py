@@ -1,0 +1,101 @@
+"""report.json and errors.json."""
+
+import msgspec
+
+from csbench.records import Json
+from csbench.report.summary import DISCLAIMER, Comparison, Summary, System, TrialResult
+from csbench.scoring.scores import METRICS, NO_REFERENCE, not_available
+
+FORMAT_VERSION = 1
+
+
+def summary_json(summary: Summary, *, with_trials: bool = True) -> Json:
+    profile = summary.profile
+    shown = {
+        "formatVersion": FORMAT_VERSION,
+        "signature": summary.signature,
+        "complete": summary.complete,
+        "disclaimer": DISCLAIMER,
+        "systems": list(map(_system, summary.systems)),
+        "comparisons": list(map(_comparison, summary.comparisons)),
+        "orderDependsOnNormalizer": [
+            {
+                "providers": [a.first[0], a.second[0]],
+                "condition": a.first[1],
+                "leadsUnder": [a.metric.part, b.metric.part],
+            }
+            for a, b in summary.order_changes()
+        ],
+        "clusters": {"unit": summary.cluster_unit, "count": summary.clusters},
+        "slices": [
+            {
+                "field": each.field,
+                "value": each.value,
+                "systems": [_system(system, with_missing=False) for system in each.systems],
+                "comparisons": list(map(_comparison, each.comparisons)),
+            }
+            for each in summary.slices
+        ],
+        "profile": profile.as_json() if profile else not_available("needs language tags"),
+        "provenance": msgspec.to_builtins(summary.provenance),
+    }
+    return shown | {"trials": list(map(_trial, summary.trials))} if with_trials else shown
+
+
+def errors_json(summary: Summary) -> list[Json]:
+    return [
+        _heading(result) | {"cause": result.cause, "message": result.message}
+        for result in summary.trials
+        if result.cause
+    ]
+
+
+def _system(system: System, *, with_missing: bool = True) -> Json:
+    names = ("provider", "condition", "clips", "answered", "failed", "pending", "unreferenced")
+    shown = {name: getattr(system, name) for name in names}
+    if system.scores:
+        shown |= msgspec.structs.replace(system.scores, lost=()).as_json(with_missing=with_missing)
+    else:
+        reason = NO_REFERENCE if system.answered else "the provider answered nothing"
+        shown |= {metric.key: not_available(reason) for metric in METRICS if metric.needs}
+    for figure in system.figures.values():
+        place, part = shown[figure.metric.key], figure.metric.part
+        if part is None or isinstance(place[part], dict):
+            (place[part] if part else place).update(interval=figure.interval, trials=figure.trials)
+        else:
+            place[f"{part}Interval"] = figure.interval
+    common = system.common_wer
+    return shown | {
+        "commonWer": common.as_json() if common else not_available("no scored clip is common"),
+        "commonClips": system.common_clips,
+        "latencyMs": msgspec.to_builtins(system.latency_ms) or not_available("nothing was timed"),
+        **({"streaming": msgspec.to_builtins(system.streaming)} if system.streaming else {}),
+        "costUsd": system.cost_usd,
+        "capabilities": system.capabilities,
+    }
+
+
+def _comparison(each: Comparison) -> Json:
+    return {
+        "metric": each.metric.name,
+        "first": {"provider": each.first[0], "condition": each.first[1]},
+        "second": {"provider": each.second[0], "condition": each.second[1]},
+        "trials": each.trials,
+        "clusters": each.clusters,
+        "difference": each.difference,
+        "interval": each.interval,
+        "pValue": each.p_value,
+        "adjustedPValue": each.adjusted_p_value,
+        "verdict": each.verdict,
+    }
+
+
+def _heading(result: TrialResult) -> Json:
+    trial = result.trial
+    heading = {"provider": trial.provider, "condition": trial.condition, "audioId": trial.clip_id}
+    return heading | {"draw": trial.draw, "status": result.status}
+
+
+def _trial(result: TrialResult) -> Json:
+    scores = result.scores.as_json(with_missing=False) if result.scores else {}
+    return _heading(result) | scores | {"latencyMs": result.latency_ms, "costUsd": result.cost_usd}

@@ -1,0 +1,109 @@
+"""The top of every report: the headline table, what it does and doesn't show, and its caveats."""
+
+from collections.abc import Sequence
+
+from csbench.errors import counted
+from csbench.report.summary import Comparison, Summary, System
+from csbench.report.tables import (
+    MISSING,
+    Table,
+    difference,
+    dollars,
+    label,
+    milliseconds,
+    percent,
+    with_interval,
+)
+from csbench.scoring.statistics import MIN_CLUSTERS
+
+_MOST_SENTENCES = 6
+
+
+def headline(summary: Summary) -> Table:
+    systems = summary.systems
+    columns = {"Provider": list(map(label, systems))}
+    only_turns = not any(s.wer for s in systems) and any("der" in s.figures for s in systems)
+    name = "der" if only_turns else "wer"
+    columns[name.upper()] = [with_interval(system.figures.get(name)) for system in systems]
+    if not only_turns:
+        columns["CER"] = [percent(system.cer) for system in systems]
+    columns["Answered"] = [f"{system.answered:,}/{system.clips:,}" for system in systems]
+    if any(system.failed for system in systems):
+        columns["Failed"] = [f"{system.failed:,}" for system in systems]
+    if not summary.complete:
+        columns["Pending"] = [f"{system.pending:,}" for system in systems]
+    if _coverage_differs(systems):
+        columns["Common WER"] = [percent(system.common_wer) for system in systems]
+    if summary.provenance.providers and any(system.cost_usd != 0 for system in systems):
+        columns["Cost"] = [dollars(system.cost_usd) for system in systems]
+    latencies = [system.latency_ms for system in systems]
+    if any(latencies):
+        columns["Latency p50"] = [milliseconds(each.p50 if each else None) for each in latencies]
+        columns["p95"] = [milliseconds(each.p95 if each else None) for each in latencies]
+        columns["Timed as"] = [each.kind if each else MISSING for each in latencies]
+    return Table.of(columns)
+
+
+def findings(summary: Summary) -> list[str]:
+    """Which differences in WER are real, and whether the normaliser decides an order."""
+    comparisons = [each for each in summary.comparisons if each.metric.name == "wer"]
+    sentences = [_sentence(each, summary.cluster_unit) for each in comparisons]
+    if len(sentences) > _MOST_SENTENCES:
+        real = sum(each.verdict.endswith("better") for each in comparisons)
+        sentences = [f"Of {len(comparisons):,} differences in WER, {real:,} are beyond chance."]
+    return sentences + [
+        f"The order depends on the normaliser: {label(a.first)} leads {label(a.second)} under "
+        f"{a.metric.part}, and trails it under {b.metric.part}."
+        for a, b in summary.order_changes()[:_MOST_SENTENCES]
+    ]
+
+
+def verdict(comparison: Comparison, unit: str) -> str:
+    winner = comparison.first if comparison.verdict == "first is better" else comparison.second
+    return {
+        "too close to call": "too close to call on this data",
+        "too few clusters": f"too few {unit}s to tell",
+    }.get(comparison.verdict, f"{label(winner)} is better")
+
+
+def caveats(summary: Summary) -> list[str]:
+    """What a reader must know before trusting the headline."""
+    systems, notes = summary.systems, []
+    if pending := sum(system.pending for system in systems):
+        notes.append(
+            f"Incomplete: {counted(pending, 'trial')} pending, and in no WER. "
+            "Run the same command again to finish."
+        )
+    clusters = counted(summary.clusters, summary.cluster_unit)
+    if summary.clusters >= MIN_CLUSTERS:
+        notes.append(f"Brackets are 95% intervals, from {clusters}.")
+    elif summary.clusters:
+        notes.append(f"No intervals: {clusters}, and they need at least {MIN_CLUSTERS}.")
+    if any(system.failed and system.wer for system in systems):
+        notes.append("A failed trial counts as if every word had been deleted.")
+    if _coverage_differs(systems):
+        notes.append("Common WER is on the clips that every provider with a WER answered.")
+    if unreferenced := max((system.unreferenced for system in systems), default=0):
+        notes.append(f"Not scored, for want of a reference: {counted(unreferenced, 'clip')}.")
+    if synthetic := summary.provenance.synthetic_clips:
+        notes.append(
+            f"Synthetic audio ({counted(synthetic, 'clip')}) says little about real speech."
+        )
+    return notes
+
+
+def problems(summary: Summary) -> Table:
+    rows = [
+        (provider, f"{count:,} {status}", cause, message)
+        for (provider, status, cause, message), count in summary.problems().items()
+    ]
+    return Table(["Provider", "Trials", "Cause", "First message"], rows, text_columns=4)
+
+
+def _sentence(comparison: Comparison, unit: str) -> str:
+    pair = f"{label(comparison.first)} against {label(comparison.second)}"
+    return f"WER of {pair}: {difference(comparison)}; {verdict(comparison, unit)}."
+
+
+def _coverage_differs(systems: Sequence[System]) -> bool:
+    return any(system.wer and system.wer != system.common_wer for system in systems)

@@ -1,0 +1,54 @@
+"""Which token of the reference became which token of the hypothesis."""
+
+from functools import cached_property
+from typing import cast
+
+from rapidfuzz.distance import Levenshtein
+
+Edit = tuple[str, int, int]
+"""`replace`, `delete` or `insert`, and its place in the reference and in the hypothesis."""
+
+
+def find_edits(reference: list[str], hypothesis: list[str]) -> list[Edit]:
+    """The fewest edits between the two, with ties broken as jiwer breaks them."""
+    if reference == hypothesis:
+        return []
+    return cast("list[Edit]", Levenshtein.editops(reference, hypothesis).as_list())
+
+
+class Alignment:
+    def __init__(self, said: list[str], heard: list[str], edits: list[Edit]) -> None:
+        self.said = said
+        self.heard = heard
+        self.edits = edits
+
+    @cached_property
+    def partners(self) -> list[int | None]:
+        """For each reference token, the hypothesis token in its place, right or wrong."""
+        deleted = {at for kind, at, _ in self.edits if kind == "delete"}
+        inserted = {at for kind, _, at in self.edits if kind == "insert"}
+        kept = (at for at in range(len(self.heard)) if at not in inserted)
+        return [None if at in deleted else next(kept) for at in range(len(self.said))]
+
+    @cached_property
+    def pairs(self) -> list[tuple[int, int]]:
+        return [(at, partner) for at, partner in enumerate(self.partners) if partner is not None]
+
+    def match(self, start: int, end: int) -> tuple[int, int] | None:
+        """Where these reference tokens stand in the hypothesis, if they are all there unbroken."""
+        first = self.partners[start]
+        if first is None or self.partners[end - 1] != first + end - 1 - start:
+            return None
+        last = first + end - start
+        return (first, last) if self.heard[first:last] == self.said[start:end] else None
+
+    def columns(self) -> list[tuple[str | None, str | None]]:
+        """Both texts side by side, with None where one has nothing."""
+        columns: list[tuple[str | None, str | None]] = []
+        shown = 0
+        for token, partner in zip(self.said, self.partners, strict=True):
+            if partner is not None:
+                columns += [(None, inserted) for inserted in self.heard[shown:partner]]
+                shown = partner + 1
+            columns.append((token, None if partner is None else self.heard[partner]))
+        return columns + [(None, inserted) for inserted in self.heard[shown:]]

@@ -1,0 +1,140 @@
+"""All the counts of one clip or of many, and the table of metrics that reports are built from."""
+
+from collections.abc import Callable, Iterator
+from operator import attrgetter
+
+import msgspec
+
+from csbench.records import Json, Record
+from csbench.scoring.counts import Addable, Counts, Detection, ErrorRate, Share
+from csbench.scoring.der import DiarizationErrors
+from csbench.scoring.language_id import LanguageId
+from csbench.scoring.lost_spans import LostSpan, LostSpans
+from csbench.scoring.profile import LanguageProfile
+from csbench.scoring.silence import InventedWords
+from csbench.scoring.terms import TermCounts
+from csbench.scoring.timestamps import TimestampErrors
+from csbench.scoring.wer import WordErrors
+
+NO_REFERENCE = "no reference"
+
+
+class Scores(Addable, frozen=True):
+    """A metric is None where it can't be scored. Add scores with `+` to pool them."""
+
+    wer: WordErrors | None = None
+    cer: ErrorRate | None = None
+    wer_by_normalizer: dict[str, ErrorRate] | None = None
+    numbers: Share | None = None
+    silence: InventedWords | None = None
+    terms: TermCounts | None = None
+    wer_by_language: dict[str, ErrorRate] | None = None
+    pier: ErrorRate | None = None
+    near_switch: ErrorRate | None = None
+    away_from_switch: ErrorRate | None = None
+    lost_spans: LostSpans | None = None
+    language_id: LanguageId | None = None
+    switch_detection: Detection | None = None
+    der: DiarizationErrors | None = None
+    cp_wer: WordErrors | None = None
+    speaker_error: Share | None = None
+    timestamp_error: TimestampErrors | None = None
+    lost: tuple[LostSpan, ...] = ()
+    profile: LanguageProfile | None = None
+    blank: int = 0
+    """How many of the hypotheses were empty, and so show nothing of what a provider can label."""
+
+    def as_json(self, *, with_missing: bool = True) -> Json:
+        shown: Json = {}
+        for metric in METRICS:
+            if found := getattr(self, metric.field):
+                is_table = isinstance(found, dict)
+                shown[metric.key] = (
+                    {name: each.as_json() for name, each in found.items()}
+                    if is_table
+                    else found.as_json()
+                )
+            elif with_missing and metric.needs:
+                shown[metric.key] = not_available(metric.needs)
+        if self.lost:
+            shown["lostSpans"]["lost"] = msgspec.to_builtins(self.lost)
+        return shown
+
+
+class Metric(Record, frozen=True):
+    field: str
+    label: str
+    topic: str
+    needs: str
+    """Why it is missing, when it is."""
+    lower_is_better: bool = True
+    uses_provider_labels: bool = False
+    part: str | None = None
+    """For a metric that is a table, such as WER by language, or has parts: which one this is."""
+
+    @property
+    def key(self) -> str:
+        """Its name in JSON."""
+        return _JSON_NAMES[self.field]
+
+    @property
+    def name(self) -> str:
+        return self.key if self.part is None else f"{self.key}.{self.part}"
+
+    def getter(self) -> Callable[[Scores], Counts | None]:
+        whole, part = attrgetter(self.field), self.part
+        if part is None:
+            return whole
+
+        def get_part(scores: Scores) -> Counts | None:
+            found = whole(scores)
+            return found.get(part) if isinstance(found, dict) else getattr(found, part, None)
+
+        return get_part
+
+
+_JSON_NAMES = dict(zip(Scores.__struct_fields__, Scores.__struct_encode_fields__, strict=True))
+_WORDS = "needs words on both sides, and one has speaker turns alone"
+_SWITCHES = "needs a reference that switches language, with word tags, inline marks or two scripts"
+_TAGS = "needs language tags on words or segments, in the reference and from the provider"
+_SPEAKERS = "needs speaker labels in the reference and from the provider"
+METRICS = (
+    Metric("wer", "WER", "headline", _WORDS),
+    Metric("cer", "CER", "headline", _WORDS),
+    Metric("wer_by_normalizer", "WER under {}", "normalizers", ""),
+    Metric("wer_by_language", "WER in {}", "languages", "needs a reference with language tags"),
+    Metric("pier", "PIER (embedded words)", "languages", _SWITCHES),
+    Metric("near_switch", "WER next to a switch", "languages", _SWITCHES),
+    Metric("away_from_switch", "WER elsewhere", "languages", _SWITCHES),
+    Metric("lost_spans", "Lost spans", "languages", _SWITCHES),
+    Metric("language_id", "Language ID accuracy", "languages", _TAGS, False, True),
+    Metric("switch_detection", "Switch detection F1", "languages", _TAGS, False, True),
+    Metric("der", "DER", "speakers", f"{_SPEAKERS}, with times", True, True),
+    Metric("cp_wer", "cpWER", "speakers", _SPEAKERS, True, True),
+    Metric("speaker_error", "Word speaker error", "speakers", _SPEAKERS, True, True),
+    Metric("timestamp_error", "Word time error", "speakers", "needs word times on both sides"),
+    Metric("numbers", "Numbers right", "content", "needs a reference with numbers", False),
+    Metric("terms", "Key terms F1", "content", "needs a list of terms (--terms)", False),
+    Metric("silence", "Words per silent clip", "content", "needs a clip with an empty reference"),
+)
+
+
+def metrics_in(total: Scores) -> Iterator[Metric]:
+    """Each figure that these scores hold: one for each row of a table, and each part of an F1."""
+    for metric in METRICS:
+        found = getattr(total, metric.field)
+        if isinstance(found, dict):
+            for part in found:
+                yield msgspec.structs.replace(metric, label=metric.label.format(part), part=part)
+        elif found:
+            yield metric
+        if isinstance(found, Detection):
+            for part in ("precision", "recall"):
+                yield msgspec.structs.replace(
+                    metric, label=metric.label.replace("F1", part), part=part
+                )
+
+
+def not_available(reason: str) -> Json:
+    """What stands in JSON for a metric that can't be scored."""
+    return {"status": "not_available", "reason": reason}
