@@ -9,9 +9,7 @@ import csbench
 from csbench.text.basic import Basic
 from tests.support.paths import shared_rows
 
-CASES = [
-    row for row in shared_rows("scoring-cases.jsonl") if row.get("normalizer") in ("none", "basic")
-]
+CASES = [row for row in shared_rows("scoring-cases.jsonl") if "normalizer" in row]
 sentences = st.lists(st.sampled_from(["a", "b", "sí", "niño", "the", "我"]), max_size=90).map(
     " ".join
 )
