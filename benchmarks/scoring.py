@@ -1,0 +1,68 @@
+"""`csbench compare` beside jiwer, as whole processes that give WER and CER.
+
+python benchmarks/scoring.py [SEED]
+"""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+from corpora import write_pairs
+from measure import measure, print_table
+
+PEER = """
+import json, sys, jiwer
+
+if sys.argv[1] == "basic":
+    normalize = jiwer.Compose([
+        jiwer.ToLowerCase(), jiwer.RemovePunctuation(), jiwer.RemoveMultipleSpaces(), jiwer.Strip()
+    ])
+else:
+    from whisper_normalizer.english import EnglishTextNormalizer
+    english = EnglishTextNormalizer()
+    normalize = lambda texts: list(map(english, texts))
+said, heard = (
+    normalize([json.loads(line)["text"] for line in open(name)])
+    for name in ("ref.jsonl", "hyp.jsonl")
+)
+print(jiwer.wer(said, heard), jiwer.cer(said, heard))
+"""
+PEERS = {"basic": "jiwer, with its transforms", "spoken": "Whisper's normaliser and jiwer"}
+INPUTS = {
+    "100,000 utterances": (100_000, 14),
+    "40 hour-long calls": (40, 9000),
+    "one of 100,000 words": (1, 100_000),
+    "10 utterances": (10, 14),
+}
+
+
+def main(seed=1):
+    rows = []
+    for name, shape in INPUTS.items():
+        with tempfile.TemporaryDirectory() as folder:
+            write_pairs(Path(folder), *shape, seed)
+            for normalizer, peer in PEERS.items():
+                command = ["-m", "csbench", "compare", "ref.jsonl", "hyp.jsonl", "--json"]
+                ours = measure([sys.executable, *command, "--normalizer", normalizer], folder)
+                theirs = measure([sys.executable, "-c", PEER, normalizer], folder)
+                rates = (
+                    json.loads(ours.output)["systems"][0]["wer"]["rate"],
+                    theirs.output.split()[0],
+                )
+                rows.append(
+                    [
+                        name,
+                        f"`{normalizer}`",
+                        f"{ours.seconds:.2f} s",
+                        f"{peer}: {theirs.seconds:.2f} s",
+                        f"{theirs.seconds / ours.seconds:.1f}×",
+                        f"{ours.peak_mb:.0f} and {theirs.peak_mb:.0f} MB",
+                        " and ".join(f"{float(rate):.1%}" for rate in rates),
+                    ]
+                )
+    print_table(["Input", "Normaliser", "csbench", "Peer", "Speed-up", "Memory", "WER"], rows)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
