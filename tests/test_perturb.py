@@ -108,10 +108,10 @@ def test_hugging_face_opens_it(request):
     datasets = pytest.importorskip("datasets")
     ids = request.getfixturevalue("awkward")
     for path, options in (("audiofolder", {"data_dir": "out"}), ("./out", {})):
-        # Streamed, because `datasets` wants torch to store or decode audio.
+        # Streamed as tables, because `datasets` wants torchcodec to store or decode audio.
         loaded = datasets.load_dataset(path, cache_dir="hub", streaming=True, **options)
         assert list(loaded) == ["train"]
-        rows = list(loaded["train"].decode(False))
+        rows = [table.to_pylist()[0] for table in loaded["train"].with_format("arrow")]
         assert sorted(row["id"] for row in rows) == sorted(ids)
         assert all(Path(row["audio"]["path"]).is_file() for row in rows)
 

@@ -1,5 +1,6 @@
 """Two ways to change the length of a sound and keep its pitch. A factor of 2 halves the length."""
 
+from itertools import pairwise
 from math import ceil
 
 import numpy as np
@@ -25,16 +26,18 @@ def stretch_by_splicing(
     source = padded(samples, search // 2, earliest[-1] + search + segment)
 
     # |a - b|² is least where a·b - |a|²/2 is greatest, and only a·b depends on the last choice.
-    regions = sliding_window_view(source, search + overlap - 1)[earliest].astype(np.float64)
-    sums = np.zeros((count, search + overlap))
-    np.cumsum(regions**2 / 2, axis=1, out=sums[:, 1:])
-    energies = sums[:, overlap:] - sums[:, :search]
-    starts = [search // 2]
-    for region, energy, first in zip(regions[1:], energies[1:], earliest[1:].tolist(), strict=True):
-        ending = source[starts[-1] + hop : starts[-1] + segment]
-        starts.append(first + int((np.correlate(region, ending) - energy).argmax()))
+    # In double precision these sums of 16-bit samples are exact, so every machine chooses alike.
+    windows = sliding_window_view(source, search + overlap - 1)
+    regions, endings = (windows[earliest + lead].astype(np.float64) for lead in (0, hop))
+    band = np.tri(search + overlap - 1, search) - np.tri(search + overlap - 1, search, -overlap)
+    energies = np.square(regions) @ (band / 2)
+    shifts = [shift := search // 2]
+    for region, energy, ending in zip(regions[1:], energies[1:], endings, strict=False):
+        scores = np.correlate(region, ending[shift : shift + overlap])
+        scores -= energy
+        shifts.append(shift := int(scores.argmax()))
 
-    pieces = sliding_window_view(source, segment)[starts]
+    pieces = sliding_window_view(source, segment)[earliest + shifts]
     fade = np.arange(overlap, dtype=np.float32) / overlap
     pieces[1:, :overlap] = pieces[1:, :overlap] * fade + pieces[:-1, hop:] * (1 - fade)
     return pieces[:, :hop].ravel()[:length]
@@ -60,7 +63,8 @@ def stretch_by_vocoder(samples: Samples, factor: float) -> Samples:
         spectra = np.empty((len(now), len(phase)), np.complex64)
         spectra[0] = phase
         turns.take(before[:-1], axis=0, out=spectra[1:], mode="clip")
-        np.multiply.accumulate(spectra, out=spectra)
+        for last, row in pairwise(spectra):  # four times as quick as cumprod
+            row *= last
         phase = spectra[-1] * turns[before[-1]]
         phase /= abs(phase)
         spectra *= sizes[before] + (now % 1).astype(np.float32)[:, None] * growth[before]
@@ -70,17 +74,17 @@ def stretch_by_vocoder(samples: Samples, factor: float) -> Samples:
         for layer in range(_LAYERS):
             out[at + layer : at + layer + len(now)] += waves[:, layer * _HOP : (layer + 1) * _HOP]
 
-    weights = np.zeros_like(out)
-    for layer, part in enumerate(np.square(_WINDOW).reshape(_LAYERS, _HOP)):
-        weights[layer : layer + len(times)] += part
+    covering = np.arange(len(out))[:, None] - np.arange(_LAYERS)
+    weights = ((covering >= 0) & (covering < len(times))) @ np.square(_WINDOW).reshape(_LAYERS, -1)
     kept = slice(_SIZE // 2, _SIZE // 2 + round(len(samples) / factor))
     return out.ravel()[kept] / weights.ravel()[kept]
 
 
 def _polar(frames: Samples, count: int) -> tuple[Samples, NDArray[np.complex64]]:
     """The magnitudes and phases of `count` spectra. Those beyond the last frame are silent."""
-    spectra = np.zeros((count, _SIZE // 2 + 1), np.complex64)
-    spectra[: len(frames)] = np.fft.rfft(frames * _WINDOW, norm="ortho")
+    spectra = np.asarray(np.fft.rfft(frames * _WINDOW, norm="ortho"), np.complex64)
+    if count > len(frames):
+        spectra = np.pad(spectra, [(0, count - len(frames)), (0, 0)])
     spectra += 1e-20  # gives silence a phase
     sizes = abs(spectra)
     spectra *= 1 / sizes

@@ -1,6 +1,6 @@
 """Changes of tempo and of pitch."""
 
-import soxr
+from fractions import Fraction
 
 from csbench.audio.convolve import padded, resample_softly
 from csbench.audio.stretch import stretch_by_splicing, stretch_by_vocoder
@@ -21,7 +21,7 @@ def speed(audio: Rendering, action: Action) -> Rendering:
 
 def pitch(audio: Rendering, action: Action) -> Rendering:
     """As torchaudio's PitchShift: stretch by a phase vocoder, and resample to the old length."""
-    ratio = 2 ** (action.value / 12)
-    stretched = stretch_by_vocoder(audio.samples, 1 / ratio)
-    out = soxr.resample(stretched, audio.rate * ratio, audio.rate, "MQ")
+    ratio = Fraction(2 ** (action.value / 12)).limit_denominator(100)  # within a tenth of a cent
+    stretched = stretch_by_vocoder(audio.samples, float(1 / ratio))
+    out = resample_softly(stretched, ratio.numerator, ratio.denominator)
     return audio.sounding(padded(out, 0, len(audio.samples)))
