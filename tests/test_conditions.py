@@ -181,7 +181,9 @@ def test_a_users_function_is_a_perturbation(function, monkeypatch):
 
 
 def test_a_users_function_gets_seeded_randomness_if_it_asks():
-    table = own("def effect(x, rate, level, rng):\n    return rng.uniform(-1, 1, 99) / level\n")
+    source = "def effect(x, rate, level, rng):\n    return rng.uniform(*level['range'], 99)\n"
+    table = own(source, severities=[{"range": [-0.5, 0.5]}])
+    assert len(set(select("mine", custom=table["custom"]).conditions)) == 1
     first, again, other = (rendered("mine:1", CLIP, draw=n, **table).samples for n in (0, 0, 1))
     assert np.array_equal(first, again) and not np.array_equal(first, other)
 

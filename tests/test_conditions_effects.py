@@ -84,6 +84,20 @@ def test_another_algorithm_gives_the_length_pitch_and_spectrum_of_sox(spec, comm
     assert np.ptp(gaps) < 2.5  # a vocoder loses some level, but evenly
 
 
+def test_speed_resampling_and_pitch_are_those_of_torchaudio():
+    theirs = pytest.importorskip("torchaudio.functional")
+    clean = pytest.importorskip("torch").tensor(rendered("clean", SPEECH[0]).samples)
+    expected = {
+        "speedup:3": theirs.speed(clean, RATE, 1.75)[0],
+        "slowdown:1": theirs.speed(clean, RATE, 0.875)[0],
+        "resample:4": theirs.resample(theirs.resample(clean, RATE, 2000), 2000, RATE)[: len(clean)],
+    }
+    for spec, samples in expected.items():
+        assert abs(rendered(spec, SPEECH[0]).samples - samples.numpy()).max() <= STEP, spec
+    lowered = theirs.pitch_shift(clean, RATE, -12).numpy()
+    assert snr(lowered, rendered("pitch_down:4", SPEECH[0]).samples) > 40
+
+
 @pytest.mark.parametrize(("severity", "rate"), [(1, 12_000), (2, 8000), (3, 4000), (4, 2000)])
 def test_resampling_takes_away_the_top_of_the_band(severity, rate):
     noise = saved("noise.flac", np.random.default_rng(0).normal(0, 0.1, RATE))

@@ -19,7 +19,7 @@ VOICE = {"voices": {"English": "en_US-ljspeech-medium"}}
 def test_whisper_hears_the_reference_and_not_the_recording(project):
     text = "THE WEATHER IS COLD AND IT WILL RAIN ON US TODAY"
     project.configure('[conditions.voices]\nen = "en_US-ljspeech-medium"')
-    project.set_clips([project.clip(1, text=text), project.clip(2, text="")])
+    project.set_clips([project.clip(1, text=text), project.clip(2, text=None)])
     printed = project.csbench("perturb", "--condition", "tts", "--output", "out", status=1)
     assert "leaves out c2: synthetic speech needs a reference" in printed
     project.run("--manifest", "out/metadata.jsonl", provider="whisper:tiny")
@@ -31,6 +31,7 @@ def test_it_is_repeatable_kept_and_has_no_times():
     first, second = render(made), render(made)
     assert made.keep and first.time_scale is None and first.rate == RATE
     assert np.array_equal(first.samples, second.samples)
+    assert not rendered("tts", clip_at(SPEECH[0], "")).samples.any()
     assert recipe("tts+tempo_up:1", clip_at(SPEECH[0], "Good night."), **VOICE).hash != made.hash
 
 

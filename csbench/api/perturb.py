@@ -24,11 +24,12 @@ from csbench.storage.cache import Cache
 from csbench.storage.files import pretty_json, storage_errors, write_file
 from csbench.storage.names import FolderNames
 from csbench.version import __version__
-from csbench.workers import cores, map_in_pool, process_pool
+from csbench.workers import batches, cores, map_in_pool, process_pool
 
 log = logging.getLogger("csbench")
 
 _MARK = ".csbench-perturb"
+_FILES_PER_NOTICE = 2048  # for each core: about half a minute
 
 
 class Perturbed(Record, frozen=True):
@@ -89,7 +90,11 @@ async def perturb(
             home = folder.absolute() / "audio"
             jobs = [(item.recipe, home / f"{item.stem}.flac") for item in items]
             size = min(max(len(jobs) // (cores() * 8), 1), 128)
-            outcomes = await map_in_pool(pool, _render_to, jobs, size)
+            outcomes: list[_Outcome] = []
+            for some in batches(jobs, _FILES_PER_NOTICE * cores()):
+                if outcomes:
+                    log.info("Done %s.", f"{len(outcomes):,}")
+                outcomes += await map_in_pool(pool, _render_to, some, size)
             _describe(folder, items, outcomes, catalog.settings.seed)
     left_out = len(clips[:limit]) * len(selection.conditions) - len(items)
     return Perturbed(folder / export.METADATA, len(items), left_out)

@@ -38,7 +38,7 @@ def resample_softly(samples: Samples, old_rate: int, new_rate: int) -> Samples:
     old, new = old_rate // common, new_rate // common
     weights, reach = _sinc_weights(old, new)
     width, step = len(weights), len(weights) - 2 * reach
-    count = ceil(len(samples) / step)
+    count = len(samples) // step + 1
     blocks = sliding_window_view(padded(samples, reach, 2 * reach + count * step), width)[::step]
     return (np.ascontiguousarray(blocks) @ weights).ravel()[: ceil(len(samples) * new / old)]
 

@@ -37,7 +37,7 @@ def stretch_by_splicing(
         scores -= energy
         shifts.append(shift := int(scores.argmax()))
 
-    pieces = sliding_window_view(source, segment)[earliest + shifts]
+    pieces: Samples = sliding_window_view(source, segment)[earliest + shifts]
     fade = np.arange(overlap, dtype=np.float32) / overlap
     pieces[1:, :overlap] = pieces[1:, :overlap] * fade + pieces[:-1, hop:] * (1 - fade)
     return pieces[:, :hop].ravel()[:length]
@@ -77,7 +77,7 @@ def stretch_by_vocoder(samples: Samples, factor: float) -> Samples:
     covering = np.arange(len(out))[:, None] - np.arange(_LAYERS)
     weights = ((covering >= 0) & (covering < len(times))) @ np.square(_WINDOW).reshape(_LAYERS, -1)
     kept = slice(_SIZE // 2, _SIZE // 2 + round(len(samples) / factor))
-    return out.ravel()[kept] / weights.ravel()[kept]
+    return np.asarray(out.ravel()[kept] / weights.ravel()[kept], np.float32)
 
 
 def _polar(frames: Samples, count: int) -> tuple[Samples, NDArray[np.complex64]]:

@@ -47,6 +47,9 @@ class Condition(Record, frozen=True):
 
     steps: tuple[Step, ...] = ()
 
+    def __hash__(self) -> int:
+        return hash(self.name)  # a user's severities may be lists or tables
+
     @property
     def name(self) -> str:
         """The one spelling of its SPEC."""

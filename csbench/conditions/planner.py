@@ -1,7 +1,5 @@
 """Making every choice that a rendering depends on, before any audio is decoded."""
 
-import hashlib
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.machinery import PathFinder
@@ -14,7 +12,7 @@ from csbench.conditions import corpora
 from csbench.conditions.catalog import Catalog
 from csbench.conditions.condition import Condition, Step
 from csbench.conditions.pool import Pool, choose_pool
-from csbench.conditions.recipe import Action, Recipe, Resource
+from csbench.conditions.recipe import Action, Recipe, Resource, digest
 from csbench.conditions.voices import DEFAULT_VOICES, cast, voice_files
 from csbench.errors import AudioError, InputError
 from csbench.records import AudioInfo, AudioSource, Clip
@@ -62,17 +60,15 @@ class Planner:
     def recipe(self, condition: Condition, clip: Clip, draw: int = 0) -> Recipe:
         """Raises InputError if this clip can't be put under this condition; others still may."""
         info, actions = self._audio[clip.id], []
-        seen: Counter[str] = Counter()
+        seen: list[str] = []
         for step in condition.steps:
             each, seed = step.perturbation, None
             if each.random:
                 # Neither the severity nor the other steps enter, so that conditions which differ
                 # only in those meet the same noise, and compare in pairs.
-                facts = (
-                    f"{self._catalog.settings.seed} {draw} {info.hash} {each.key} {seen[each.key]}"
-                )
-                seed = int.from_bytes(hashlib.sha256(facts.encode()).digest()[:8])
-                seen[each.key] += 1
+                facts = [self._catalog.settings.seed, draw, info.hash, each.key]
+                seed = int(digest([*facts, seen.count(each.key)])[:16], 16)
+                seen.append(each.key)
             value, resources = self._choose(step, clip, seed or 0)
             actions.append(
                 Action(each.key, each.effect, each.version, each.rate, value, seed, resources)
@@ -93,8 +89,8 @@ class Planner:
             case "speakers":
                 return level, self._pool.voices_for(clip, self._audio[clip.id], seed)
             case "voice":
-                name, script = cast(clip, self._voices, seed)
-                if isinstance(found := self._voice(name), InputError):
+                voice, script = cast(clip, self._voices, seed)
+                if isinstance(found := self._voice(voice) if voice else (), InputError):
                     raise InputError(str(found))
                 return script, found
             case "code":

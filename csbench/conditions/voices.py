@@ -25,10 +25,12 @@ Script = tuple[tuple[str | None, str], ...]
 """Stretches of text, each with its language where that isn't the voice's own."""
 
 
-def cast(clip: Clip, voices: Mapping[str, list[str]], seed: int) -> tuple[str, Script]:
-    """A voice of the clip's first language that has one, and the script."""
-    if not clip.reference or not any(map(str.isalnum, clip.reference.text)):
+def cast(clip: Clip, voices: Mapping[str, list[str]], seed: int) -> tuple[str | None, Script]:
+    """A voice of the clip's first language that has one, and the script. Silence needs neither."""
+    if not clip.reference or clip.reference.is_wordless:
         raise InputError("synthetic speech needs a reference with words to read")
+    if not any(map(str.isalnum, clip.reference.text)):
+        return None, ()
     if not clip.languages:
         raise InputError("synthetic speech needs the clip's language, in the manifest")
     language = next((code for code in clip.languages if code in voices), None)

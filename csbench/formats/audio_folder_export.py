@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import msgspec
 
 from csbench.formats.files import plain_name
+from csbench.formats.row import AUDIO, ID
 from csbench.records import Clip, Json, Transcript
 
 METADATA = "metadata.jsonl"
@@ -21,8 +22,9 @@ configs:
 _SPLIT_WORD = re.compile(
     r"(?<![A-Za-z])(train(ing)?|val(id(ation)?)?|dev|test(ing)?|eval(uation)?)(?![A-Za-z])"
 )
-_ABOUT_THE_SOURCE = re.compile(
-    r"audio(id|path|filepath)?|path|file|.*filenames?|offset|duration(ms)?"
+_HUB_FILES = ("file_name", "file_names")  # `datasets` opens any such column as audio
+_OF_THE_OLD_FILE = frozenset(
+    map(plain_name, (*AUDIO, *ID, "offset", "duration", "segments", "voiceLabels"))
 )
 
 
@@ -42,7 +44,9 @@ def metadata_row(clip: Clip, clip_id: str, file: str, reference: Transcript | No
     return row | {
         name: value
         for name, value in fields
-        if name not in row and not _ABOUT_THE_SOURCE.fullmatch(plain_name(name))
+        if name not in row
+        and plain_name(name) not in _OF_THE_OLD_FILE
+        and not name.endswith(_HUB_FILES)
     }
 
 

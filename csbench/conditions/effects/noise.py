@@ -24,7 +24,7 @@ def white(audio: Rendering, action: Action) -> Rendering:
 
 
 def recorded(audio: Rendering, action: Action) -> Rendering:
-    noise = _looped(action.resources, audio)
+    noise = _looped(action.resources, audio, first_channel=True)
     return audio.sounding(audio.samples + _scaled(noise, audio.samples, action.value))
 
 
@@ -52,11 +52,11 @@ def _scaled(noise: Samples, signal: Samples, snr: float) -> Samples:
     return noise * np.float32((energies[0] / energies[1]) ** 0.5 * 10 ** (-snr / 20))
 
 
-def _looped(sounds: Sequence[Resource], audio: Rendering) -> Samples:
+def _looped(sounds: Sequence[Resource], audio: Rendering, first_channel: bool = False) -> Samples:
     """The sounds in a row and equally loud, repeated or cut to the audio's length."""
     parts, left = [], len(audio.samples)
     for sound in sounds:
-        if left > 0 and len(part := _opening(sound, left, audio.rate)):
+        if left > 0 and len(part := _opening(sound, left, audio.rate, first_channel)):
             parts.append(part / np.sqrt(np.square(part).mean()))
             left -= len(part)
     if not parts:
@@ -64,15 +64,15 @@ def _looped(sounds: Sequence[Resource], audio: Rendering) -> Samples:
     return np.resize(np.concatenate(parts), len(audio.samples))
 
 
-def _opening(sound: Resource, length: int, rate: int) -> Samples:
+def _opening(sound: Resource, length: int, rate: int, first_channel: bool) -> Samples:
     """Up to `length` samples from the start or, if those are silent, from the first sound."""
     head = sound
     if sound.source.is_whole:  # MUSAN's files last minutes, so decode only what is needed
         source = replace(sound.source, end_ms=length * 1000 // rate + 100)
         head = Resource(source, source_hash(source, sound.hash))
-    samples = at_rate(read(head, first_channel=True), rate).samples[:length]
+    samples = at_rate(read(head, first_channel=first_channel), rate).samples[:length]
     if abs(samples).max() > _SILENCE:
         return samples
-    samples = at_rate(read(sound, first_channel=True), rate).samples
+    samples = at_rate(read(sound, first_channel=first_channel), rate).samples
     heard = np.flatnonzero(abs(samples) > _SILENCE)
     return samples[heard[0] :][:length] if len(heard) else samples[:0]

@@ -24,6 +24,8 @@ _ESPEAK_NAMES = {"en": "en-us", "zh": "cmn"}
 
 
 def read_aloud(audio: Rendering, action: Action) -> Rendering:
+    if not action.value:
+        return Rendering(np.zeros(RATE, np.float32), RATE, None)
     voice = _voice(*action.resources)
     rate, speakers = voice.config.sample_rate, voice.config.num_speakers
     speaker = int(np.random.default_rng(action.seed).integers(speakers))
