@@ -23,6 +23,8 @@ class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class RunSection(Section, frozen=True):
     providers: tuple[str, ...] = ()
+    conditions: tuple[str, ...] = ()
+    draws: Annotated[int, msgspec.Meta(ge=1)] = 1
     concurrency: Annotated[int, msgspec.Meta(ge=1)] = 8
     max_cost: Annotated[float, msgspec.Meta(ge=0)] | None = None
     manifest: str | None = None

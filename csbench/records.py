@@ -113,6 +113,34 @@ class AudioInfo(Record, frozen=True):
     """The usual extension for these bytes, or None where they have to be converted for upload."""
 
 
+Heard = Literal["noise", "primary", "secondary", "mix"]
+
+
+class Label(Record, frozen=True):
+    """Who is heard in a stretch: the clip's speaker, another voice, both, or neither."""
+
+    start_ms: int
+    end_ms: int
+    label: Heard
+
+
+class Rendered(Record, frozen=True):
+    """What putting a clip under a condition gave."""
+
+    audio: AudioInfo
+    time_scale: float | None = 1.0
+    """What the reference's times are multiplied by. None if they say nothing about this audio."""
+    labels: tuple[Label, ...] = ()
+
+
+class ConditionInfo(Record, frozen=True):
+    """What a results folder keeps about a condition."""
+
+    category: str
+    difficulty: float | None = None
+    """Measured on this dataset, for a condition that has no published one."""
+
+
 class Clip(Record, frozen=True):
     id: str
     source: AudioSource

@@ -1,5 +1,6 @@
 """Running a benchmark."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any, Literal, Unpack, overload
@@ -7,21 +8,27 @@ from typing import Any, Literal, Unpack, overload
 from csbench.api import AnyPath
 from csbench.api.results import apply_scoring, publish
 from csbench.api.scoring_options import ScoringOptions, scoring_settings
+from csbench.conditions.catalog import Catalog
+from csbench.conditions.planner import Planner
 from csbench.config import load_config
 from csbench.errors import DatasetError, InputError
 from csbench.formats.dataset import read_dataset
 from csbench.providers.plugins import make_importable
 from csbench.providers.registry import DEFAULT_PROVIDER, select_providers
+from csbench.report.grouping import Grouping
 from csbench.report.summary import Summary
 from csbench.runner.budget import Budget, Confirm, Estimate, approve, estimate
 from csbench.runner.check import check_audio
 from csbench.runner.dataset import adopt_dataset
-from csbench.runner.plan import make_plan, record_plan
+from csbench.runner.plan import make_plan, record_plan, record_stimuli
 from csbench.runner.progress import Display
+from csbench.runner.render import make_stimuli
 from csbench.runner.schedule import run_plans, score_unscored
 from csbench.storage.cache import Cache
 from csbench.storage.results import Results, open_results
 from csbench.workers import process_pool
+
+log = logging.getLogger("csbench")
 
 
 @overload
@@ -32,6 +39,8 @@ async def run(  # type: ignore[misc]
     manifest: AnyPath | None = None,
     providers: str | Sequence[str] = (),
     *,
+    conditions: str | Sequence[str] = (),
+    draws: int | None = None,
     ground_truth: AnyPath | None = None,
     concurrency: int | None = None,
     output: AnyPath | None = None,
@@ -52,7 +61,7 @@ async def run(  # type: ignore[misc]
     """
     if unknown := options.keys() - ScoringOptions.__annotations__.keys():
         raise InputError(f"run has no argument {min(unknown)!r}")  # it may be a misspelt safeguard
-    for name, number in {"concurrency": concurrency, "limit": limit}.items():
+    for name, number in {"concurrency": concurrency, "limit": limit, "draws": draws}.items():
         if number is not None and number < 1:
             raise InputError(f"{name} must be at least 1")
     settings = load_config(config)
@@ -63,6 +72,11 @@ async def run(  # type: ignore[misc]
     ground_truth = settings.optional_path(ground_truth, "ground_truth")
     scoring = scoring_settings(options, settings)
     specs = [providers] if isinstance(providers, str) else providers
+    catalog = Catalog(settings.conditions, settings.folder)
+    named = [conditions] if isinstance(conditions, str) else conditions
+    selection = catalog.select(named or settings.run.conditions)
+    for notice in selection.notices():
+        log.info("%s", notice)
 
     problems: list[str] = []
     clips = read_dataset(manifest, ground_truth, problems)
@@ -70,6 +84,7 @@ async def run(  # type: ignore[misc]
         audio = await check_audio(clips, store, pool, problems)
         if problems:
             raise DatasetError(problems)
+        Grouping(clips, scoring)  # a wrong field should cost nothing
         chosen = select_providers(
             specs or settings.run.providers or [DEFAULT_PROVIDER], settings.providers
         )
@@ -77,10 +92,13 @@ async def run(  # type: ignore[misc]
             results = None
             if Results.exists(output):
                 results = stack.enter_context(open_results(output, write=not dry_run))
-            plans = [
-                make_plan(provider, clips[:limit], audio, results, store, refresh=refresh)
-                for provider in chosen
-            ]
+            voices = results.setting("voicePool", list) if results else None
+            planner = Planner(catalog, selection.conditions, clips, audio, voices)
+            times = draws or settings.run.draws
+            stimuli = await make_stimuli(
+                clips[:limit], audio, selection.conditions, times, planner, store, pool
+            )
+            plans = [make_plan(each, stimuli, results, store, refresh=refresh) for each in chosen]
             estimates = list(map(estimate, plans))
             if dry_run:
                 return estimates
@@ -89,6 +107,7 @@ async def run(  # type: ignore[misc]
             results = results or stack.enter_context(open_results(output, create=True))
             adopt_dataset(results, clips, audio, manifest, ground_truth)
             scoring = apply_scoring(results, scoring)
+            record_stimuli(results, stimuli, selection.conditions, planner)
             for plan in plans:
                 record_plan(plan, results)
             try:

@@ -1,6 +1,7 @@
 """Encoding audio that a provider can't take as it is."""
 
 import io
+import wave
 
 import av
 import numpy as np
@@ -18,6 +19,15 @@ def source_as_flac(source: AudioSource, audio_hash: str) -> bytes:
 
 def to_pcm16(mono: Samples) -> bytes:
     return np.rint(mono * 2**15).clip(-(2**15), 2**15 - 1).astype("<i2").tobytes()
+
+
+def to_wav(mono: Samples, rate: int) -> bytes:
+    """The same samples always give the same bytes, whatever the library's version."""
+    buffer = io.BytesIO()
+    with wave.open(buffer, "wb") as file:
+        file.setparams((1, 2, rate, 0, "NONE", ""))
+        file.writeframes(to_pcm16(mono))
+    return buffer.getvalue()
 
 
 def to_flac(samples: Samples, rate: int) -> bytes:

@@ -15,8 +15,8 @@ ground_truth = click.option(
     "--ground-truth",
     "--groundTruth",
     "ground_truth",
-    metavar="DIR",
-    help="References.  [default: ground-truth beside the manifest]",
+    metavar="PATH",
+    help="References, as a folder or a file.  [default: ground-truth beside the manifest]",
 )
 by = click.option(
     "--by", metavar="FIELD", multiple=True, help="Slice the results on a field. Repeatable."

@@ -41,7 +41,7 @@ def estimate(plan: Plan) -> Estimate:
     return Estimate(
         plan.provider.name,
         len(plan),
-        len(plan) - len(jobs),
+        len(plan) - len(plan.unrendered) - len(jobs),
         len(jobs),
         sum(job.audio.duration_ms for job in jobs) / 3.6e6,
         math.fsum(costs) if len(costs) == len(jobs) else None,

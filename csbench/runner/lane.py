@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Executor
+from contextlib import asynccontextmanager
 from weakref import WeakValueDictionary
 
 import anyio
@@ -16,6 +17,7 @@ from csbench.records import Entry, Problem, Response
 from csbench.runner.backend import Backend
 from csbench.runner.plan import Job, Plan
 from csbench.runner.recorder import Recorder
+from csbench.runner.render import rendered_again
 from csbench.runner.retry import Retrier
 from csbench.runner.tasks import Grace, task_group
 from csbench.runner.throttle import Throttle
@@ -28,7 +30,10 @@ log = logging.getLogger("csbench")
 class Shared:
     """What all the lanes of a run have in common."""
 
-    def __init__(self, cache: Cache, cache_thread: Executor, recorder: Recorder) -> None:
+    def __init__(
+        self, cache: Cache, cache_thread: Executor, pool: Executor, recorder: Recorder
+    ) -> None:
+        self.pool = pool
         self.cache = cache
         self.cache_thread = cache_thread
         self.recorder = recorder
@@ -71,6 +76,8 @@ class Lane:
     async def _replay(self) -> None:
         """Parse and score again what is already paid for, in case either has been mended."""
         shared = self._shared
+        for entry in self._plan.unrendered:
+            await shared.recorder.add(entry, self._plan.provider.parse)
         for jobs in batches(self._plan.in_results, 128):
             entries = await shared.recorder.stored([job.trial for job in jobs])
             for job, entry in zip(jobs, entries, strict=True):
@@ -117,7 +124,7 @@ class Lane:
 
         try:
             self._throttle.raise_if_stopped()
-            async with self._backend.prepared(job) as attempt:
+            async with self._on_disk(job) as ready, self._backend.prepared(ready) as attempt:
                 return await self._retrier.call(attempt_and_keep)
         except Failure as failure:
             problem = failure.problem()
@@ -133,6 +140,20 @@ class Lane:
             problem = fault.problem()
         self._problems[job.key] = problem
         return problem
+
+    @asynccontextmanager
+    async def _on_disk(self, job: Job) -> AsyncIterator[Job]:
+        """The job, with a file to read even if its rendering is not in the cache."""
+        shared = self._shared
+        if job.recipe is None or await anyio.Path(job.source.path).exists():
+            yield job
+            return
+        try:
+            async with rendered_again(job.recipe, job.audio.hash, shared.pool) as source:
+                yield replace(job, source=source)
+        except AudioError:
+            await in_pool(shared.cache_thread, shared.cache.forget_rendering, job.recipe.hash)
+            raise
 
     async def _record(self, job: Job, answer: Response | Problem, *, cached: bool) -> None:
         problem = answer if isinstance(answer, Problem) else None

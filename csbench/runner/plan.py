@@ -2,18 +2,22 @@
 
 import logging
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache as memoized
 
 import msgspec
 
+from csbench.conditions.condition import Condition
+from csbench.conditions.planner import Planner
+from csbench.conditions.recipe import Recipe
 from csbench.providers.base import Provider
 from csbench.providers.hints import Hints
 from csbench.providers.polled import Polled
 from csbench.records import (
     AudioInfo,
     AudioSource,
-    Clip,
+    ConditionInfo,
+    Entry,
     Json,
     Price,
     Record,
@@ -21,8 +25,11 @@ from csbench.records import (
     Ticket,
     Trial,
 )
+from csbench.runner.render import Stimulus
 from csbench.storage.cache import Cache, request_key
+from csbench.storage.files import relative_path
 from csbench.storage.results import Results
+from csbench.storage.rows import StoredRendering
 from csbench.storage.views import timestamp
 
 log = logging.getLogger("csbench")
@@ -38,6 +45,8 @@ class Job(Record, frozen=True):
     key: str
     cost_usd: float | None
     """What one answer costs. None is unknown."""
+    recipe: Recipe | None = None
+    """How to make the audio again, if its file may be gone."""
 
     def response(self, raw: bytes, latency_ms: float | None) -> Response:
         return Response(raw, latency_ms and round(latency_ms, 2), time.time(), self.cost_usd)
@@ -57,13 +66,15 @@ class Plan(msgspec.Struct):
     in_results: list[Job] = []
     in_cache: list[Job] = []
     to_ask: list[Job] = []
+    unrendered: list[Entry] = []
+    """Trials whose condition gave no audio to send."""
     tickets: dict[str, Ticket] = {}
     """By key, the jobs that an earlier run submitted: they are collected, not paid for again."""
     leftovers: list[Ticket] = []
     """What an earlier run had still to delete at the vendor."""
 
     def __len__(self) -> int:
-        return len(self.in_results) + len(self.in_cache) + len(self.to_ask)
+        return len(self.in_results) + len(self.in_cache) + len(self.to_ask) + len(self.unrendered)
 
     @property
     def has_work(self) -> bool:
@@ -72,8 +83,7 @@ class Plan(msgspec.Struct):
 
 def make_plan(
     provider: Provider,
-    clips: Sequence[Clip],
-    audio: Mapping[str, AudioInfo],
+    stimuli: Sequence[Stimulus],
     results: Results | None,
     cache: Cache,
     *,
@@ -91,7 +101,8 @@ def make_plan(
 
     if results:  # a run may drop rows, and these may be the only copies
         cache.keep(provider.name, responses(results))
-    for job in _jobs(provider, clips, audio):
+    plan.unrendered = [Entry(_trial(provider, s), s.problem) for s in stimuli if s.problem]
+    for job in _jobs(provider, [each for each in stimuli if not each.problem]):
         paid = job.key in held or cache.response(job.key, since)
         (plan.in_cache if paid else plan.to_ask).append(job)
     if isinstance(provider, Polled):
@@ -121,6 +132,26 @@ def record_plan(plan: Plan, results: Results) -> None:
     plan.in_cache = [job for job in plan.in_cache if job.trial not in standing]
 
 
+def record_stimuli(
+    results: Results, stimuli: Sequence[Stimulus], conditions: Sequence[Condition], planner: Planner
+) -> None:
+    """Record the conditions and what they gave, which all the providers share."""
+    known = results.setting("conditions", dict[str, ConditionInfo]) or {}
+    added = {
+        each.name: ConditionInfo(each.category) for each in conditions if each.name not in known
+    }
+    results.set_setting("conditions", known | added)
+    results.set_setting("voicePool", planner.pool)
+    home = results.folder.resolve()
+    results.set_renderings(
+        StoredRendering(
+            s.clip.id, s.condition, s.draw, relative_path(s.source.path, home), s.rendered
+        )
+        for s in stimuli
+        if s.rendered
+    )
+
+
 def set_refresh(results: Results, provider: Provider, refresh: Refresh) -> None:
     results.set_setting(f"refresh:{provider.name}", refresh)
 
@@ -134,21 +165,23 @@ def _refresh(results: Results | None, provider: Provider, *, wanted: bool) -> Re
     return Refresh(time.time(), 1) if wanted else refresh
 
 
-def _jobs(
-    provider: Provider, clips: Sequence[Clip], audio: Mapping[str, AudioInfo]
-) -> Iterator[Job]:
+def _trial(provider: Provider, stimulus: Stimulus) -> Trial:
+    return Trial(provider.name, stimulus.clip.id, stimulus.condition, stimulus.draw)
+
+
+def _jobs(provider: Provider, stimuli: Sequence[Stimulus]) -> Iterator[Job]:
     @memoized
     def terms(hints: Hints) -> tuple[Json, Price | None]:
         request = provider.request(hints)
         return request, provider.price(request)
 
-    for clip in clips:
-        info, (request, price) = audio[clip.id], terms(provider.hints(clip))
+    for each in stimuli:
+        info, (request, price) = each.audio, terms(provider.hints(each.clip))
         key = request_key(info.hash, provider.type, request)
         cost = None
         if price:
             cost = round(price.usd_per_hour * provider.billed_ms(info.duration_ms) / 3.6e6, 12)
-        yield Job(Trial(provider.name, clip.id), clip.source, info, request, key, cost)
+        yield Job(_trial(provider, each), each.source, info, request, key, cost, each.recipe)
 
 
 def _add_tickets(plan: Plan, tickets: Sequence[Ticket], cache: Cache) -> None:

@@ -51,9 +51,11 @@ class Recorder:
                     yield
 
     async def add(self, entry: Entry, parse: Parser | None, *, cached: bool = False) -> None:
-        clip = self._results.clips[entry.trial.clip_id]
-        folder = self._results.view_folder(entry.trial)
-        queued = Unsettled(entry, parse, clip.reference, clip.languages, folder), cached
+        results, trial = self._results, entry.trial
+        clip, folder = results.clips[trial.clip_id], results.view_folder(trial)
+        rendering = results.renderings.get((trial.clip_id, trial.condition, trial.draw))
+        scale = rendering.rendered.time_scale if rendering else 1
+        queued = Unsettled(entry, parse, clip.reference, clip.languages, folder, scale), cached
         # The stream breaks only once recording has failed, and that error is the one to show.
         with suppress(anyio.BrokenResourceError):
             try:

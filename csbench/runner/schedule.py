@@ -54,7 +54,7 @@ async def run_plans(
         return DirectBackend(provider, limit, pool, budget)
 
     with ThreadPoolExecutor(1, "csbench-cache") as cache_thread:
-        shared = Shared(cache, cache_thread, recorder)
+        shared = Shared(cache, cache_thread, pool, recorder)
         lanes = [Lane(plan, backend(plan), shared) for plan in plans]
         for lane in lanes:
             await lane.warm_up()

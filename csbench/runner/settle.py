@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from csbench.conditions.rendering import retime
 from csbench.providers.base import Parser
 from csbench.providers.failure import Cause, Failure
 from csbench.records import Entry, Json, Record, Transcript
@@ -21,7 +22,8 @@ class Unsettled(Record, frozen=True):
     """None keeps the transcript that the entry already has."""
     reference: Transcript | None
     languages: tuple[str, ...]
-    folder: str
+    folder: str | None
+    time_scale: float | None = 1.0
 
 
 Settled = tuple[Entry | None, Scores | None]
@@ -37,11 +39,13 @@ def _settle(item: Unsettled, scorer: Scorer) -> Settled:
     entry = _parsed(item.entry, item.parse)
     scores, shown = None, Json()
     if entry.status != "pending":
-        scores, shown = scorer.explain(item.reference, entry.transcript, item.languages)
+        reference = item.reference and retime(item.reference, item.time_scale)
+        scores, shown = scorer.explain(reference, entry.transcript, item.languages)
         entry = replace(entry, scores=msgspec.json.encode(scores))
-    if entry.scores and entry == item.entry and has_view(item.folder):
+    if entry.scores and entry == item.entry and (not item.folder or has_view(item.folder)):
         return None, scores
-    write_view(Path(item.folder), entry, shown)
+    if item.folder:
+        write_view(Path(item.folder), entry, shown)
     return entry, scores
 
 

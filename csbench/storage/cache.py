@@ -13,7 +13,7 @@ import msgspec
 from diskcache.core import DBNAME, MODE_RAW
 
 from csbench.errors import StorageError
-from csbench.records import AudioInfo, Json, Record, Response, Ticket
+from csbench.records import AudioInfo, Json, Record, Rendered, Response, Ticket
 from csbench.storage.files import storage_errors
 
 log = logging.getLogger("csbench")
@@ -49,6 +49,7 @@ class Cache:
     """
 
     def __init__(self, folder: Path) -> None:
+        self.folder = folder
         self._place = f"the cache in {folder}"
         with storage_errors(self._place):
             self._disk = diskcache.Cache(
@@ -114,6 +115,20 @@ class Cache:
         with self._transaction():
             for info in infos:
                 self._set(f"audio:{info.hash}", info)
+
+    def renderings(self, recipe_hashes: Iterable[str]) -> dict[str, Rendered]:
+        with storage_errors(self._place):
+            found = ((each, self._get(f"recipe:{each}", Rendered)) for each in recipe_hashes)
+            return {recipe_hash: rendered for recipe_hash, rendered in found if rendered}
+
+    def keep_renderings(self, renderings: Mapping[str, Rendered]) -> None:
+        with self._transaction():
+            for recipe_hash, rendered in renderings.items():
+                self._set(f"recipe:{recipe_hash}", rendered)
+
+    def forget_rendering(self, recipe_hash: str) -> None:
+        with self._transaction():
+            self._disk.delete(f"recipe:{recipe_hash}")
 
     def every_response(self) -> Iterator[tuple[str, bool, Held]]:
         """Each response with its request's key, and whether a newer one has superseded it."""

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 import msgspec
 
 from csbench.errors import InputError, StorageError
-from csbench.records import Entry, Problem, ProviderInfo, Response, Trial
+from csbench.records import CLEAN, Entry, Problem, ProviderInfo, Response, Trial
 from csbench.storage import rows
 from csbench.storage.files import storage_errors
 from csbench.storage.names import FolderNames
-from csbench.storage.rows import Outcome, StoredClip
+from csbench.storage.rows import Outcome, StoredClip, StoredRendering
 from csbench.storage.views import remove_view
 from csbench.version import __version__
 
@@ -23,7 +23,8 @@ T = TypeVar("T")
 FORMAT_VERSION = 1
 STORE = "results.sqlite"
 REPORTS = ("report.json", "report.md", "errors.json")
-_TRIAL = "provider = ? AND clip_id = ? AND condition = ? AND draw = ?"
+_CELL = "clip_id = ? AND condition = ? AND draw = ?"
+_TRIAL = f"provider = ? AND {_CELL}"
 _NOT_ASKED = Problem("pending", "interrupted", "the run ended before this trial was answered")
 
 
@@ -36,6 +37,10 @@ class Results:
         self.clips = {
             row[0]: rows.to_clip(row) for row in db.execute("SELECT * FROM clips ORDER BY position")
         }
+        self.renderings = {
+            row[:3]: rows.to_rendering(row) for row in db.execute("SELECT * FROM renderings")
+        }
+        """By clip id, condition and draw."""
         self.providers: dict[str, ProviderInfo] = {}
         self._provider_folders: dict[str, str] = {}
         for name, own_folder, info in db.execute("SELECT * FROM providers ORDER BY rowid"):
@@ -82,6 +87,7 @@ class Results:
                     self._db.execute("UPDATE trials SET scores = NULL WHERE clip_id = ?", [clip.id])
             for clip_id in self.clips.keys() - new.keys():
                 self._delete("clip_id = ?", clip_id)
+                self._db.execute("DELETE FROM renderings WHERE clip_id = ?", [clip_id])
             if list(new.values()) != list(self.clips.values()):
                 self._db.execute("DELETE FROM clips")
                 self._insert("INSERT", "clips", map(rows.from_clip, enumerate(new.values())))
@@ -92,6 +98,21 @@ class Results:
         old, settings = self.providers.get(info.name), msgspec.json.encode(info.settings)
         new = info.type, msgspec.json.decode(settings)
         return old is not None and (old.type, old.settings) != new
+
+    def set_renderings(self, renderings: Iterable[StoredRendering]) -> None:
+        """Providers are only ever compared on identical audio, so a new hash voids every answer."""
+        changed = Problem("pending", "changed", "its condition now gives other audio")
+        with self._db:
+            for new in renderings:
+                cell = new.clip_id, new.condition, new.draw
+                old = self.renderings.get(cell)
+                if old and old.rendered != new.rendered:
+                    self._reset(self._trials(_CELL, *cell), changed)
+                if old != new:
+                    self._insert(
+                        "REPLACE", "renderings", [(*cell, new.path, rows.to_json(new.rendered))]
+                    )
+                    self.renderings[cell] = new
 
     def set_provider(self, info: ProviderInfo) -> bool:
         """Add or update a provider. True if its settings changed, which starts its rows afresh."""
@@ -150,23 +171,28 @@ class Results:
                     ORDER BY providers.rowid, position, condition, draw"""
         return (Outcome(*row) for row in self._db.execute(query))
 
-    def view_folder(self, trial: Trial) -> str:
+    def view_folder(self, trial: Trial) -> str | None:
+        """Only clean audio has files of its own: a suite of conditions would make millions."""
+        if trial.condition != CLEAN:
+            return None
         provider, clip = self._provider_folders[trial.provider], self.clips[trial.clip_id].folder
         return f"{self.folder}/{provider}/{clip}"
 
-    def _trials(self, where: str, *values: str) -> list[Trial]:
+    def _trials(self, where: str, *values: object) -> list[Trial]:
         found = self._db.execute(f"SELECT {rows.TRIAL} FROM trials WHERE {where}", values)
         return [Trial(*row) for row in found]
 
     def _reset(self, trials: Sequence[Trial], problem: Problem) -> None:
-        for trial in trials:
-            remove_view(Path(self.view_folder(trial)))
+        self._remove_views(trials)
         self._insert("REPLACE", "trials", rows.unanswered(trials, problem))
 
     def _delete(self, where: str, value: str) -> None:
-        for trial in self._trials(where, value):
-            remove_view(Path(self.view_folder(trial)))
+        self._remove_views(self._trials(where, value))
         self._db.execute(f"DELETE FROM trials WHERE {where}", [value])
+
+    def _remove_views(self, trials: Iterable[Trial]) -> None:
+        for folder in filter(None, map(self.view_folder, trials)):
+            remove_view(Path(folder))
 
     def _insert(self, verb: str, table: str, values: Iterable[tuple[Any, ...]]) -> None:
         marks = ", ".join("?" * rows.WIDTH[table])

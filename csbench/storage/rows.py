@@ -12,6 +12,7 @@ from csbench.records import (
     Json,
     Problem,
     Record,
+    Rendered,
     Response,
     Status,
     Transcript,
@@ -31,6 +32,14 @@ class StoredClip(Record, frozen=True):
     fields: Json
     reference: Transcript | None
     folder: str = ""
+
+
+class StoredRendering(Record, frozen=True):
+    clip_id: str
+    condition: str
+    draw: int
+    path: str
+    rendered: Rendered
 
 
 class Outcome(Record, frozen=True):
@@ -54,7 +63,7 @@ class Outcome(Record, frozen=True):
 
 TRIAL = ", ".join(Trial.__struct_fields__)
 OUTCOME = ", ".join(Outcome.__struct_fields__)
-WIDTH = {"clips": 9, "trials": 18}
+WIDTH = {"clips": 9, "renderings": 5, "trials": 18}
 
 
 def to_json(value: object) -> str | None:
@@ -79,6 +88,11 @@ def to_clip(row: Row) -> StoredClip:
         reference and decode(reference, type=Transcript),
         folder,
     )
+
+
+def to_rendering(row: Row) -> StoredRendering:
+    clip_id, condition, draw, path, rendered = row
+    return StoredRendering(clip_id, condition, draw, path, decode(rendered, type=Rendered))
 
 
 def unanswered(trials: Iterable[Trial], problem: Problem) -> Iterator[Row]:

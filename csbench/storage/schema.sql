@@ -14,6 +14,14 @@ CREATE TABLE clips (
     fields TEXT NOT NULL,              -- JSON
     reference TEXT                     -- JSON
 );
+CREATE TABLE renderings (               -- of clips under conditions other than clean
+    clip_id TEXT NOT NULL,
+    condition TEXT NOT NULL,
+    draw INTEGER NOT NULL,
+    path TEXT NOT NULL,                -- relative to the results folder; the file may be gone
+    rendered TEXT NOT NULL,            -- JSON: the audio's hash and length, time scale and labels
+    PRIMARY KEY (clip_id, condition, draw)
+);
 CREATE TABLE providers (
     name TEXT PRIMARY KEY,
     folder TEXT NOT NULL,

@@ -24,6 +24,20 @@ if TYPE_CHECKING:
     "  [default: run.providers in the config, else whisper]",
 )
 @click.option(
+    "--condition",
+    "conditions",
+    metavar="SPEC",
+    multiple=True,
+    help="clean, gnoise:3, gnoise for every severity, a chain with +, or a suite such as srb."
+    " Repeatable.  [default: clean]",
+)
+@click.option(
+    "--draws",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Draw each random condition N times, to measure stability.  [default: 1]",
+)
+@click.option(
     "--concurrency",
     type=click.IntRange(1),
     metavar="N",

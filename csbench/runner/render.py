@@ -1,0 +1,182 @@
+"""Putting clips under conditions, once for all providers, before any of them is asked.
+
+A recipe remembers the hash that it gave, so a rerun renders nothing.
+"""
+
+import hashlib
+import logging
+import os
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import asynccontextmanager
+from functools import partial
+
+from msgspec.structs import replace
+
+from csbench.conditions.condition import Condition
+from csbench.conditions.planner import Planner
+from csbench.conditions.recipe import Recipe
+from csbench.errors import AudioError, InputError, counted, first_few
+from csbench.records import AudioInfo, AudioSource, Clip, Label, Problem, Record, Rendered
+from csbench.storage.cache import Cache
+from csbench.storage.files import storage_errors
+from csbench.storage.renderings import RenderingFiles, write_rendering
+from csbench.workers import batches, cores, in_pool, map_in_pool
+
+log = logging.getLogger("csbench")
+
+_BYTES_A_MILLISECOND = 32
+_ROUND = 2048
+_NOTICE_EVERY_SECONDS = 10
+
+
+class Stimulus(Record, frozen=True):
+    """What providers are to hear: one clip, under one condition, in one draw."""
+
+    clip: Clip
+    condition: str
+    draw: int
+    source: AudioSource
+    audio: AudioInfo
+    recipe: Recipe | None = None
+    rendered: Rendered | None = None
+    problem: Problem | None = None
+    """Set if it couldn't be rendered. Then no provider is sent anything in its place."""
+
+
+async def make_stimuli(
+    clips: Sequence[Clip],
+    audio: Mapping[str, AudioInfo],
+    conditions: Sequence[Condition],
+    draws: int,
+    planner: Planner,
+    cache: Cache,
+    pool: Executor,
+) -> list[Stimulus]:
+    planned = _planned(clips, audio, conditions, draws, planner)
+    recipes = {each.recipe.hash: each for each in planned if each.recipe}
+    files = RenderingFiles(cache.folder)
+    done: dict[str, Rendered | str] = {}
+    for recipe_hash, known in cache.renderings(recipes).items():
+        kept = recipes[recipe_hash].recipe
+        # A lost enhancer's output may not come out the same again, so it can't stand on its hash.
+        if not (kept and kept.keep) or os.path.exists(files.path(known.audio.hash, keep=True)):  # noqa: ASYNC240, PTH110
+            done[recipe_hash] = known
+    if unknown := [each for recipe_hash, each in recipes.items() if recipe_hash not in done]:
+        with storage_errors(f"the cache in {cache.folder}"):
+            done |= await _render_all(unknown, files, cache, pool)
+    return [
+        _filled(each, done[each.recipe.hash], files) if each.recipe else each for each in planned
+    ]
+
+
+def _planned(
+    clips: Sequence[Clip],
+    audio: Mapping[str, AudioInfo],
+    conditions: Sequence[Condition],
+    draws: int,
+    planner: Planner,
+) -> list[Stimulus]:
+    """Clip by clip, so that a worker decodes each once. The audio is still the clip's own."""
+    planned = []
+    refused = defaultdict[tuple[str, str], dict[str, None]](dict)
+    cells = [(c, c.name, draw) for c in conditions for draw in range(draws if c.random else 1)]
+    for clip in clips:
+        for condition, name, draw in cells:
+            try:
+                recipe = planner.recipe(condition, clip, draw) if condition.steps else None
+                planned.append(Stimulus(clip, name, draw, clip.source, audio[clip.id], recipe))
+            except InputError as error:
+                refused[name, str(error)][clip.id] = None
+    notices = [f"{name} leaves out {first_few(ids)}: {why}" for (name, why), ids in refused.items()]
+    if not planned:
+        raise InputError(notices[0])
+    for notice in notices:
+        log.warning("%s.", notice)
+    return planned
+
+
+async def _render_all(
+    stimuli: Sequence[Stimulus], files: RenderingFiles, cache: Cache, pool: Executor
+) -> dict[str, Rendered | str]:
+    """By recipe, what it gave or why it couldn't. Each round is remembered as soon as it ends."""
+    sizes = [each.audio.duration_ms * _BYTES_A_MILLISECOND for each in stimuli]
+    room = files.make_room(sum(sizes))
+    work = []
+    for each, size in zip(stimuli, sizes, strict=True):
+        assert each.recipe
+        room -= 0 if each.recipe.keep else size
+        work.append((each.recipe, each.recipe.keep or room >= 0))
+    slow = any(recipe.keep for recipe, _ in work)
+    log.info(
+        "Rendering %s.", counted(len(work), "clip under a condition", "clips under conditions")
+    )
+    done: dict[str, Rendered | str] = {}
+    noticed = time.monotonic()
+    for part in batches(work, 16 * cores() if slow else _ROUND):
+        size = max(len(part) // (4 * cores()), 1)
+        made = await map_in_pool(pool, partial(_render, files), part, size)
+        found = {recipe.hash: each for (recipe, _), each in zip(part, made, strict=True)}
+        cache.keep_renderings({k: each for k, each in found.items() if isinstance(each, Rendered)})
+        done |= found
+        if time.monotonic() - noticed > _NOTICE_EVERY_SECONDS:
+            log.info("Rendered %s of %s.", f"{len(done):,}", f"{len(work):,}")
+            noticed = time.monotonic()
+    return done
+
+
+def _filled(stimulus: Stimulus, outcome: Rendered | str, files: RenderingFiles) -> Stimulus:
+    if isinstance(outcome, str):
+        return replace(stimulus, problem=Problem("pending", "condition", outcome))
+    assert stimulus.recipe
+    source = AudioSource(files.path(outcome.audio.hash, keep=stimulus.recipe.keep))
+    return replace(stimulus, source=source, audio=outcome.audio, rendered=outcome)
+
+
+def _render(files: RenderingFiles, work: tuple[Recipe, bool]) -> Rendered | str:
+    """In a worker."""
+    recipe, store = work
+    try:
+        data, rendered = _rendered(recipe)
+    except InputError as error:
+        return str(error)
+    if store:
+        write_rendering(
+            files.path(rendered.audio.hash, keep=recipe.keep), data, durably=recipe.keep
+        )
+    return rendered
+
+
+def _rendered(recipe: Recipe) -> tuple[bytes, Rendered]:
+    from csbench.audio.encode import to_wav
+    from csbench.conditions.render import render
+
+    made = render(recipe)
+    data = to_wav(made.samples, made.rate)
+    duration_ms = round(1000 * len(made.samples) / made.rate)
+    info = AudioInfo(hashlib.sha256(data).hexdigest(), duration_ms, "wav")
+    labels = tuple(Label(each.start_ms, each.end_ms, each.label) for each in made.labels)
+    return data, Rendered(info, made.time_scale, labels)
+
+
+@asynccontextmanager
+async def rendered_again(
+    recipe: Recipe, audio_hash: str, pool: Executor
+) -> AsyncIterator[AudioSource]:
+    """A rendering that there was no room to store, for as long as one request needs it."""
+    with tempfile.TemporaryDirectory(prefix="csbench-") as folder:
+        await in_pool(pool, _render_again, recipe, audio_hash, f"{folder}/audio.wav")
+        yield AudioSource(f"{folder}/audio.wav")
+
+
+def _render_again(recipe: Recipe, audio_hash: str, path: str) -> None:
+    try:
+        data, rendered = _rendered(recipe)
+    except InputError as error:
+        raise AudioError(str(error)) from None
+    if rendered.audio.hash != audio_hash:
+        raise AudioError("its condition no longer gives the audio that it gave before")
+    write_rendering(path, data, durably=False)
