@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from csbench.api.benchmark import run as run
     from csbench.api.compare import compare as compare
     from csbench.api.demo import init as init
+    from csbench.api.perturb import perturb as perturb
+    from csbench.api.results import export_srb as export_srb
     from csbench.api.results import load_results as load_results
     from csbench.api.results import rescore as rescore
     from csbench.api.results import write_report as write_report
@@ -23,7 +25,8 @@ _HOMES = {
     "api.benchmark": ["run"],
     "api.compare": ["compare"],
     "api.demo": ["init"],
-    "api.results": ["load_results", "rescore", "write_report"],
+    "api.perturb": ["perturb"],
+    "api.results": ["export_srb", "load_results", "rescore", "write_report"],
     "api.texts": ["score"],
     "errors": ["CsbenchError", "InputError"],
     "records": ["Segment", "Transcript", "Word"],

@@ -6,7 +6,7 @@ from scipy import stats
 import csbench
 from csbench.formats.transcripts import Document
 from csbench.records import Trial
-from csbench.report.analysis import analyze
+from csbench.report.analysis import Analysis
 from csbench.report.grouping import Grouping
 from csbench.report.summary import TrialResult
 from csbench.scoring import statistics
@@ -58,7 +58,9 @@ def summarize(errors, speakers, **settings):
         for n, count in enumerate(counts)
     ]
     provenance = csbench.compare({"a": ""}, {"a": ""}, normalizer="none").provenance
-    return analyze(trials, Grouping(clips, ScoringSettings(**settings)), {}, provenance, None)
+    return Analysis(trials, Grouping(clips, ScoringSettings(**settings)), {}, provenance).summary(
+        None
+    )
 
 
 def test_more_clips_from_the_same_speakers_buy_no_certainty():

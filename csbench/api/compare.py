@@ -16,7 +16,7 @@ from csbench.config import load_config
 from csbench.errors import DatasetError, InputError, counted, first_few
 from csbench.formats.transcripts import Document, read_transcripts
 from csbench.records import Transcript, Trial
-from csbench.report.analysis import analyze
+from csbench.report.analysis import Analysis
 from csbench.report.grouping import Grouping
 from csbench.report.summary import Provenance, Summary, TrialResult
 from csbench.runner.bulk import BulkScorer
@@ -79,7 +79,7 @@ class Comparing:
             self._heard = {name: self._paired(name, each) for name, each in read.items()}
             trials = self._trials(bulk)
         folder = Path(output).absolute() if output else None
-        self.summary = analyze(trials, grouping, {}, self._provenance(reference), folder)
+        self.summary = Analysis(trials, grouping, {}, self._provenance(reference)).summary(folder)
         if folder:
             from csbench.report.write import claim_folder, write_reports
 

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import TypedDict, Unpack
 
 from msgspec.structs import replace
 
 from csbench.api import AnyPath
 from csbench.api.scoring_options import ScoringOptions, scoring_settings, side_by_side
 from csbench.config import load_config
+from csbench.errors import InputError
+from csbench.report.analysis import Analysis
 from csbench.report.grouping import Grouping
-from csbench.report.load import dataset_languages, stored_scoring, summarize
+from csbench.report.load import dataset_languages, load_analysis, stored_scoring, summarize
 from csbench.report.summary import Summary
 from csbench.report.write import write_reports
 from csbench.scoring.scorer import Scorer
@@ -18,28 +20,57 @@ from csbench.scoring.settings import ScoringSettings
 from csbench.storage.results import Results, open_results
 
 
+class ReportOptions(TypedDict, total=False):
+    by: str | Sequence[str]
+    cluster_by: str | None
+    include: Sequence[AnyPath]
+    """Results folders of runs with a `scenario`, to set against this one's clean audio."""
+
+
 def load_results(
     results: AnyPath | None = None,
     *,
-    by: str | Sequence[str] = (),
-    cluster_by: str | None = None,
     config: AnyPath | None = None,
+    **options: Unpack[ReportOptions],
 ) -> Summary:
     """Summarise a results folder, changing nothing in it."""
     with open_results(load_config(config).path(results, "output"), write=False) as opened:
-        return summarize(opened, _regrouped(opened, by, cluster_by))
+        return _summary(opened, options)
 
 
 def write_report(
     results: AnyPath | None = None,
     *,
-    by: str | Sequence[str] = (),
-    cluster_by: str | None = None,
     config: AnyPath | None = None,
+    **options: Unpack[ReportOptions],
 ) -> Summary:
     """Write a results folder's reports again."""
     with open_results(load_config(config).path(results, "output")) as opened:
-        return publish(opened, _regrouped(opened, by, cluster_by))
+        summary = _summary(opened, options)
+        write_reports(summary, opened.folder)
+        return summary
+
+
+def export_srb(
+    results: AnyPath | None = None,
+    output: AnyPath | None = None,
+    *,
+    dataset: str | None = None,
+    config: AnyPath | None = None,
+) -> Path:
+    """Write Speech Robust Bench's CSV files and per-utterance tables, and give their folder."""
+    from csbench.report import srb_export
+
+    with open_results(load_config(config).path(results, "output"), write=False) as opened:
+        stored = stored_scoring(opened)
+        scorer = Scorer(
+            scoring_settings({}, None, replace(stored, normalizers=stored.normalizers[:1]))
+        )
+        analysis = load_analysis(opened, stored)
+        name = dataset or analysis.provenance.dataset.partition("/")[0]
+        folder = Path(output) if output else opened.folder / "srb-export"
+        srb_export.export_srb(opened, analysis.rows.values(), scorer, name, folder)
+        return folder
 
 
 async def rescore(
@@ -78,8 +109,21 @@ def publish(results: Results, settings: ScoringSettings) -> Summary:
     return summary
 
 
-def _regrouped(
-    results: Results, by: str | Sequence[str], cluster_by: str | None
-) -> ScoringSettings:
-    stored, asked = stored_scoring(results), scoring_settings({"by": by, "cluster_by": cluster_by})
-    return replace(stored, by=asked.by or stored.by, cluster_by=cluster_by or stored.cluster_by)
+def _summary(results: Results, options: ReportOptions) -> Summary:
+    stored = stored_scoring(results)
+    asked = scoring_settings({"by": options.get("by"), "cluster_by": options.get("cluster_by")})
+    settings = replace(
+        stored, by=asked.by or stored.by, cluster_by=asked.cluster_by or stored.cluster_by
+    )
+    others = dict(_scenario(Path(each), settings) for each in options.get("include", ()))
+    return summarize(results, settings, others)
+
+
+def _scenario(folder: Path, settings: ScoringSettings) -> tuple[str, Analysis]:
+    with open_results(folder, write=False) as other:
+        own, name = stored_scoring(other), other.setting("scenario", str)
+        if name is None:
+            raise InputError(f"{folder} was not run with --scenario")
+        if (own.normalizers[0], own.text) != (settings.normalizers[0], settings.text):
+            raise InputError(f"{folder} is normalised differently: score both the same way first")
+        return name, load_analysis(other, own)

@@ -60,15 +60,17 @@ def print_json(summary: "Summary") -> NoReturn:
 
 def finish(summary: "Summary", *, all_answered: bool | None = None) -> NoReturn:
     """Print the summary, and exit with 0 if every trial was answered, else with 1."""
-    from csbench.report import overview, sections
+    from csbench.report import overview, robustness_tables, sections
 
     tables = [
         overview.headline(summary),
         sections.figures(summary, ["normalizers", "languages", "speakers", "content"]),
         *sections.slices(summary)[: len(summary.provenance.scoring.by)],
         sections.streaming(summary.systems),
-        overview.problems(summary),
     ]
+    if found := summary.robustness:
+        tables += [robustness_tables.categories(found), robustness_tables.stability(found)]
+    tables.append(overview.problems(summary))
     for table in tables:
         if table.rows:
             click.echo()

@@ -36,6 +36,7 @@ def summary_json(summary: Summary, *, with_trials: bool = True) -> Json:
             }
             for each in summary.slices
         ],
+        **({"robustness": msgspec.to_builtins(summary.robustness)} if summary.robustness else {}),
         "profile": profile.as_json() if profile else not_available("needs language tags"),
         "provenance": msgspec.to_builtins(summary.provenance),
     }

@@ -16,6 +16,7 @@ _CLUSTER_FIELDS = {
     "speaker": ("speaker", "speakerid", "spk", "spkid", "clientid", "originalspeakerid"),
     "recording": ("recording", "recordingid", "session", "sessionid"),
 }
+_MOST_GROUPS = 20
 _NO_VALUE = "(none)"
 
 
@@ -62,6 +63,12 @@ class Grouping:
             if kinds > 1 or field in self._by:
                 slices[field] = {clip.id: values.get(clip.id, _NO_VALUE) for clip in self._clips}
         return slices
+
+    def groups(self) -> dict[str, dict[str, str]]:
+        """The clips' values for each field whose groups are compared: `by`, sex and gender."""
+        held = [self._spellings[name][0] for name in ("sex", "gender") if name in self._spellings]
+        groups = {field: self._values(field) for field in [*self._by, *held]}
+        return {f: each for f, each in groups.items() if len(set(each.values())) <= _MOST_GROUPS}
 
     def _known(self, field: str, also: str = "") -> str:
         name = plain_name(field)

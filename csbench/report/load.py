@@ -2,14 +2,16 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 import msgspec
 
 from csbench.errors import InputError
-from csbench.records import StreamFigures, Trial
-from csbench.report.analysis import analyze
+from csbench.records import ConditionInfo, StreamFigures, Trial
+from csbench.report.analysis import Analysis
 from csbench.report.grouping import Grouping
+from csbench.report.robustness import robustness
 from csbench.report.summary import (
     Provenance,
     ProviderRecord,
@@ -39,7 +41,17 @@ def dataset_languages(results: Results) -> tuple[str, ...]:
     return tuple(sorted({code for codes in each for code in codes}))
 
 
-def summarize(results: Results, settings: ScoringSettings) -> Summary:
+def summarize(
+    results: Results, settings: ScoringSettings, others: Mapping[str, Analysis] | None = None
+) -> Summary:
+    """`others` holds runs on the robustness benchmark's other data sets, by scenario."""
+    analysis = load_analysis(results, settings)
+    conditions = results.setting("conditions", dict[str, ConditionInfo]) or {}
+    found = robustness(analysis, conditions, others or {})
+    return msgspec.structs.replace(analysis.summary(results.folder), robustness=found)
+
+
+def load_analysis(results: Results, settings: ScoringSettings) -> Analysis:
     origin = results.setting("dataset", dict) or {"manifest": ""}
     trials = []
     versions, dates = defaultdict[str, set[str]](set), defaultdict[str, list[float]](list)
@@ -80,4 +92,4 @@ def summarize(results: Results, settings: ScoringSettings) -> Summary:
         ],
     )
     recordings = {clip.id: clip.source.path for clip in clips if not clip.source.is_whole}
-    return analyze(trials, Grouping(clips, settings), recordings, provenance, results.folder)
+    return Analysis(trials, Grouping(clips, settings), recordings, provenance)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from csbench.errors import counted
+from csbench.records import CLEAN
 from csbench.report.summary import Comparison, Summary, System
 from csbench.report.tables import (
     MISSING,
@@ -17,10 +18,14 @@ from csbench.report.tables import (
 from csbench.scoring.statistics import MIN_CLUSTERS
 
 _MOST_SENTENCES = 6
+_MOST_SYSTEMS = 24
 
 
 def headline(summary: Summary) -> Table:
+    """Every system, or with many conditions only the clean ones."""
     systems = summary.systems
+    if len(systems) > _MOST_SYSTEMS:
+        systems = [system for system in systems if system.condition == CLEAN] or systems
     columns = {"Provider": list(map(label, systems))}
     only_turns = not any(s.wer for s in systems) and any("der" in s.figures for s in systems)
     name = "der" if only_turns else "wer"
@@ -50,7 +55,9 @@ def findings(summary: Summary) -> list[str]:
     sentences = [_sentence(each, summary.cluster_unit) for each in comparisons]
     if len(sentences) > _MOST_SENTENCES:
         real = sum(each.verdict.endswith("better") for each in comparisons)
-        sentences = [f"Of {len(comparisons):,} differences in WER, {real:,} are beyond chance."]
+        clean = [s for s, c in zip(sentences, comparisons, strict=True) if c.first[1] == CLEAN]
+        sentences = clean if len(clean) <= _MOST_SENTENCES else []
+        sentences.append(f"Of {len(comparisons):,} differences in WER, {real:,} are beyond chance.")
     return sentences + [
         f"The order depends on the normaliser: {label(a.first)} leads {label(a.second)} under "
         f"{a.metric.part}, and trails it under {b.metric.part}."

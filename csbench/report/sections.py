@@ -9,6 +9,7 @@ import msgspec
 from csbench.errors import counted
 from csbench.records import CLEAN, Price
 from csbench.report import overview
+from csbench.report.robustness_tables import robustness_blocks
 from csbench.report.summary import Comparison, Latency, Summary, System
 from csbench.report.tables import (
     MISSING,
@@ -23,6 +24,7 @@ from csbench.report.tables import (
 from csbench.scoring.counts import Share
 from csbench.scoring.scores import METRICS
 
+_MOST_COLUMNS = 6
 _MOST_ROWS = 50
 _MOST_TRIAL_ROWS = 20_000
 _CAPABILITIES = {
@@ -38,6 +40,7 @@ _CAPABILITIES = {
 def sections(summary: Summary) -> Iterator[tuple[str, list[Block]]]:
     found: dict[str, list[Block]] = {
         "Failed and pending trials": [overview.problems(summary)],
+        "Robustness": [*robustness_blocks(summary.robustness)] if summary.robustness else [],
         "Normalisers": [figures(summary, ["normalizers"])],
         "Code-switching": [figures(summary, ["languages"]), *_code_switching(summary)],
         "Speakers and times": [figures(summary, ["speakers"]), _der_parts(summary.systems)],
@@ -56,8 +59,10 @@ def sections(summary: Summary) -> Iterator[tuple[str, list[Block]]]:
 
 
 def figures(summary: Summary, topics: Collection[str]) -> Table:
-    """A row for each metric, and a column for each provider, on clean audio."""
-    systems = [system for system in summary.systems if system.condition == CLEAN]
+    """A row for each metric, and a column for each provider, on clean audio if there is any."""
+    systems = [s for s in summary.systems if s.condition == CLEAN] or summary.systems[
+        :_MOST_COLUMNS
+    ]
     order = [metric.field for metric in METRICS]
     held = {name: each.metric for system in systems for name, each in system.figures.items()}
     metrics = sorted(held.values(), key=lambda metric: order.index(metric.field))

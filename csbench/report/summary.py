@@ -11,7 +11,7 @@ from csbench.scoring.counts import Counts, ErrorRate
 from csbench.scoring.profile import LanguageProfile
 from csbench.scoring.scores import Metric, Scores
 from csbench.scoring.settings import ScoringSettings
-from csbench.scoring.statistics import ALPHA, Interval
+from csbench.scoring.statistics import ALPHA, Estimate, Interval
 from csbench.scoring.wer import WordErrors
 
 DISCLAIMER = (
@@ -125,6 +125,48 @@ class Slice(Record, frozen=True):
     comparisons: list[Comparison]
 
 
+class Degradation(Record, frozen=True, omit_defaults=False):
+    """What one condition, or the mean of a category of them, does to one provider."""
+
+    provider: str
+    name: str
+    category: str
+    scenarios: int
+    difficulty: float | None
+    wer: Estimate | None
+    cer: Estimate | None
+    werd: Estimate | None
+    nwer: Estimate | None
+    nwerd: Estimate | None
+
+
+class Stability(Record, frozen=True):
+    provider: str
+    condition: str
+    clips: int
+    wer_by_draw: list[float]
+    variance: float
+
+
+class Disparity(Record, frozen=True):
+    provider: str
+    condition: str
+    field: str
+    group: str
+    against: str
+    log_wer_ratio: Estimate
+    """In base 2. Above zero, the group is heard worse."""
+
+
+class Robustness(Record, frozen=True):
+    conditions: list[Degradation]
+    categories: list[Degradation]
+    stability: list[Stability]
+    disparity: list[Disparity]
+    faults: dict[str, str]
+    """What is wrong with a published difficulty that is used here, by condition."""
+
+
 class ProviderRecord(Record, frozen=True, omit_defaults=False):
     info: ProviderInfo
     model_versions: list[str]
@@ -156,6 +198,7 @@ class Summary(msgspec.Struct, frozen=True):
     provenance: Provenance
     folder: Path | None
     """Where its reports are written."""
+    robustness: Robustness | None = None
 
     def __repr__(self) -> str:
         return f"<Summary of {len(self.trials)} trials: {self.signature}>"

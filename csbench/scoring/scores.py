@@ -98,9 +98,11 @@ _WORDS = "needs words on both sides, and one has speaker turns alone"
 _SWITCHES = "needs a reference that switches language, with word tags, inline marks or two scripts"
 _TAGS = "needs language tags on words or segments, in the reference and from the provider"
 _SPEAKERS = "needs speaker labels in the reference and from the provider"
+WER = Metric("wer", "WER", "headline", _WORDS)
+CER = Metric("cer", "CER", "headline", _WORDS)
 METRICS = (
-    Metric("wer", "WER", "headline", _WORDS),
-    Metric("cer", "CER", "headline", _WORDS),
+    WER,
+    CER,
     Metric("wer_by_normalizer", "WER under {}", "normalizers", ""),
     Metric("wer_by_language", "WER in {}", "languages", "needs a reference with language tags"),
     Metric("pier", "PIER (embedded words)", "languages", _SWITCHES),

@@ -4,9 +4,13 @@ Clips of one speaker are alike, so the cluster is the unit: each is left out in 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
+from itertools import chain
 from operator import itemgetter
+
+from csbench.records import Record
 
 MIN_CLUSTERS = 5
 ALPHA = 0.05
@@ -54,6 +58,35 @@ def paired_test(first: Totals, second: Totals) -> tuple[Interval, float] | None:
     reach = t_critical(degrees) * error
     p_value = t_tail(abs(a - b) / error, degrees) if error else float(a == b)
     return (a - b - reach, a - b + reach), p_value
+
+
+class Estimate(Record, frozen=True, omit_defaults=False):
+    value: float
+    interval: Interval | None
+
+
+def estimate(
+    ratios: Sequence[Mapping[Hashable, Sequence[float]]], combine: Callable[[list[float]], float]
+) -> Estimate | None:
+    """Any function of several pooled ratios, each given by cluster. None where it has no value.
+
+    A cluster is left out of all of them at once, so paired ratios stay paired.
+    """
+    every = [list(each.values()) for each in ratios]
+    totals = list(map(_sums, every))
+
+    def without(cluster: Hashable) -> float:
+        own = (each.get(cluster, (0, 0)) for each in ratios)
+        return combine([(a - c) / (b - d) for (a, b), (c, d) in zip(totals, own, strict=True)])
+
+    found = None
+    with suppress(ZeroDivisionError, ValueError):
+        found = Estimate(without(None), None) if ratios else None
+        if found and min(map(_informative, every)) >= MIN_CLUSTERS:
+            error = _standard_error(list(map(without, dict.fromkeys(chain(*ratios)))))
+            reach = t_critical(min(map(_degrees, every))) * error
+            found = Estimate(found.value, (found.value - reach, found.value + reach))
+    return found
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

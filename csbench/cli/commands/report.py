@@ -9,6 +9,12 @@ from csbench.cli import options
 @options.results
 @options.by
 @options.cluster_by
+@click.option(
+    "--include",
+    metavar="DIR",
+    multiple=True,
+    help="A run with --scenario, to set against this one's clean audio. Repeatable.",
+)
 @options.config
 def report(**arguments: Any) -> None:
     """Write a results folder's report again."""

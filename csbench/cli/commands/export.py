@@ -1,0 +1,19 @@
+from typing import Any
+
+import click
+
+from csbench.cli import options
+
+
+@click.command()
+@options.results
+@click.option(
+    "--output", metavar="DIR", help="Where to write.  [default: srb-export in the results]"
+)
+@click.option("--dataset", metavar="NAME", help="For its column.  [default: the manifest's folder]")
+@options.config
+def export(**arguments: Any) -> None:
+    """Write results as Speech Robust Bench's CSV files."""
+    from csbench.api.results import export_srb
+
+    click.echo(f"Wrote {export_srb(**arguments)}")
