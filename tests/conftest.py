@@ -15,7 +15,7 @@ def isolated(tmp_path, monkeypatch):
     """No test sees a developer's keys, config or .env, so none can reach a real vendor."""
     before = dict(os.environ)
     for name in before:
-        if name.startswith("OPENAI_") or name.endswith("_API_KEY"):
+        if name.startswith(("OPENAI_", "AZURE_SPEECH_")) or name.endswith("_API_KEY"):
             del os.environ[name]
     monkeypatch.chdir(tmp_path)
     yield

@@ -57,6 +57,7 @@ _PRICES: dict[tuple[str, Mode], dict[str, Price]] = {
     ("elevenlabs", "batch"): _litellm({"scribe_v2": 0.22}),
     # Two lists disagree, and a budget is safer with the higher.
     ("elevenlabs", "streaming"): _reported(_READ, {"scribe_v2_realtime": 0.39}),
+    ("azure", "batch"): _reported(_READ, {"fast": 0.36}),
     ("gladia", "batch"): _reported("2026-07", {"solaria-1": 0.61}),
     ("speechmatics", "batch"): _reported(
         "2026-10", {"melia-1": 0.24, "oak-1": 0.30, "standard": 0.45, "enhanced": 0.75}

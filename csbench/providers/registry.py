@@ -17,7 +17,19 @@ log = logging.getLogger("csbench")
 
 DEFAULT_PROVIDER = "whisper"
 BUILT_IN: dict[str, dict[Mode, str]] = {
-    "openai": {"batch": "openai:OpenAI"},
+    "assemblyai": {"batch": "assemblyai:AssemblyAI", "streaming": "assemblyai:AssemblyAIStream"},
+    "azure": {"batch": "azure:Azure"},
+    "deepgram": {"batch": "deepgram:Deepgram", "streaming": "deepgram:DeepgramStream"},
+    "elevenlabs": {"batch": "elevenlabs:ElevenLabs", "streaming": "elevenlabs:ElevenLabsStream"},
+    "gladia": {"batch": "gladia:Gladia"},
+    "groq": {"batch": "groq:Groq"},
+    "mistral": {"batch": "mistral:Mistral"},
+    "openai": {"batch": "openai:OpenAI", "streaming": "openai_stream:OpenAIStream"},
+    "soniox": {"batch": "soniox:Soniox", "streaming": "soniox:SonioxStream"},
+    "speechmatics": {
+        "batch": "speechmatics:Speechmatics",
+        "streaming": "speechmatics:SpeechmaticsStream",
+    },
     "whisper": {"batch": "whisper:Whisper"},
 }
 _MODE = re.compile(r"(.+?)(?:@(batch|stream(?:ing)?|live|realtime))?", re.I | re.S)

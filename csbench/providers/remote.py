@@ -115,7 +115,9 @@ class Remote(Provider):
 
     def priced_as(self, request: Json) -> str:
         """Its line in the price list."""
-        return str(request.get("fields", {}).get("model", self.model))
+        fields = request.get("fields", {})
+        named = (fields[name] for name in ("model", "model_id", "speech_model") if name in fields)
+        return str(next(named, self.model))
 
     def connect(self, http: "httpx.AsyncClient") -> None:
         """Get ready to send through this client. Called once, in a thread, and only if needed."""
@@ -154,6 +156,10 @@ class Direct(Batch):
     @abstractmethod
     async def send(self, request: Json, upload: Upload) -> "httpx.Response":
         """Make one attempt, and return the reply whatever its status."""
+
+    def is_silence(self, reply: "httpx.Response") -> bool:
+        """Whether an error means only that nobody spoke. It is then kept as the answer."""
+        return False
 
 
 def merged(defaults: Json, options: Json) -> Json:

@@ -1,13 +1,18 @@
 """Whisper on this machine, through faster-whisper: no key, no torch."""
 
+from functools import cached_property
+from typing import TYPE_CHECKING
+
 import msgspec
 
 from csbench.errors import InputError
 from csbench.providers.base import Engine, Local, to_ms
 from csbench.providers.hints import Hints
-from csbench.providers.settings import ProviderSettings
 from csbench.records import Json, Segment, Transcript, Word
 from csbench.text.languages import language_codes
+
+if TYPE_CHECKING:
+    from csbench.providers.whisper_model import Checkpoint
 
 _DEFAULTS = {
     "compute_type": "int8",
@@ -23,11 +28,12 @@ class Whisper(Local):
     default_model = "base"
     gives = "word times, file languages"
 
-    def __init__(self, name: str, settings: ProviderSettings) -> None:
+    @cached_property
+    def checkpoint(self) -> "Checkpoint":
+        """Found on first use, so that listing providers needs no network."""
         from csbench.providers.whisper_model import find_checkpoint
 
-        super().__init__(name, settings)
-        self.checkpoint = find_checkpoint(self.model)
+        return find_checkpoint(self.model)
 
     def notes(self) -> str:
         return "Runs on this machine. It lists the languages that it detects, but tags no words."

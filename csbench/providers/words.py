@@ -10,15 +10,19 @@ from csbench.text.languages import language_code
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー、。，？！"
 """The inside of a character class: what is written with no spaces between words."""
-_NO_SPACE = regex.compile(f"[{UNSPACED}]{{2}}")
+_ALL_UNSPACED = regex.compile(f"[{UNSPACED}]+")
 _PAUSE_MS = 500
+
+
+def is_unspaced(text: str) -> bool:
+    return bool(_ALL_UNSPACED.fullmatch(text))
 
 
 def joined(texts: Iterable[str]) -> str:
     """With a space between each two, unless both sides are in a script that has none."""
     parts: list[str] = []
     for text in filter(None, map(str.strip, texts)):
-        parts.append(text if not parts or _NO_SPACE.match(parts[-1][-1] + text[0]) else f" {text}")
+        parts.append(text if not parts or is_unspaced(parts[-1][-1] + text[0]) else f" {text}")
     return "".join(parts)
 
 
@@ -49,7 +53,9 @@ def span(item: Json) -> tuple[int | None, int | None]:
 
 
 def tag(language: str | None) -> str | None:
-    return language_code(language) if language else None
+    if not language:
+        return None
+    return "yue" if language.lower() == "zh-hk" else language_code(language)  # as vendors use it
 
 
 def label(speaker: object) -> str | None:

@@ -73,7 +73,8 @@ class PolledBackend(HttpBackend[Polled]):
         self._retrier = retrier
         async with super().running(retrier):
             for ticket in self._plan.leftovers:
-                await self._delete(ticket)
+                if not await self._delete(ticket):
+                    break  # the rest would fare no better, and the run is waiting
             yield
         if self._undeleted:
             jobs, name = counted(len(self._undeleted), "job"), self._provider.name
@@ -194,20 +195,22 @@ class PolledBackend(HttpBackend[Polled]):
     async def _call(self, method: str, path: str, name: str) -> "httpx.Response":
         with self._within(_CALL_SECONDS):
             reply = await self._http.request(method, path.format(quote(name, safe="")))
-        if reply.status_code in (404, 410):
-            if method == "GET":
-                raise Failure(Cause.JOB_LOST, f"the job is gone: {self._refusal(reply)}")
-        elif not reply.is_success:
-            raise self._refusal(reply)
-        return reply
+        if reply.is_success:
+            return reply
+        failure = self._refusal(reply)
+        if reply.status_code not in (404, 410) and failure.cause is not Cause.JOB_LOST:
+            raise failure
+        if method == "GET":
+            raise Failure(Cause.JOB_LOST, f"the job is gone: {failure}")
+        return reply  # which is all that deleting it is for
 
     async def _discard(self, errand: _Errand) -> None:
         ticket, errand.ticket = errand.ticket, None
         if ticket:
             await self._delete(ticket)
 
-    async def _delete(self, ticket: Ticket) -> None:
-        """The ticket stays for the next run, unless the vendor deletes it all or never will."""
+    async def _delete(self, ticket: Ticket) -> bool:
+        """True if the vendor deleted it all, or never will. Else the next run tries again."""
         provider, failures = self._provider, []
         held = (provider.delete_job_path, ticket.job), (provider.delete_upload_path, ticket.upload)
         for path, name in held:
@@ -217,8 +220,9 @@ class PolledBackend(HttpBackend[Polled]):
                 except Failure as failure:
                     failures.append(failure)
         self._undeleted += failures[:1]
-        if all(failure.cause is Cause.REJECTED for failure in failures):
+        if settled := all(failure.cause is Cause.REJECTED for failure in failures):
             await self._on_disk(self._shared.cache.drop_ticket, ticket)
+        return settled
 
     async def _on_disk(self, change: Callable[[Ticket], None], ticket: Ticket) -> None:
         await asyncio.shield(in_pool(self._shared.cache_thread, change, ticket))

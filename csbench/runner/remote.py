@@ -138,6 +138,7 @@ class DirectBackend(HttpBackend[Direct]):
         with self._budget.reserved(job):
             with self._within(self._seconds_for(job)):
                 reply = await self._provider.send(job.request, upload)
-            if not (reply.is_success and self._provider.is_answer(reply, job.request)):
+            answered = reply.is_success and self._provider.is_answer(reply, job.request)
+            if not (answered or self._provider.is_silence(reply)):
                 raise self._refusal(reply)
         return self._response(job, reply.content, reply.extensions["latency_ms"])

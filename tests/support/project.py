@@ -24,10 +24,10 @@ class Project:
         """Clips `c0`, `c1` and so on, each with the reference that the fake server hears in it."""
         self.set_clips([self.clip(number, **fields) for number in range(count)])
 
-    def clip(self, number, **fields):
+    def clip(self, number, seconds=0.1, **fields):
         path = self.folder / "data" / "audio" / f"{number}.wav"
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(numbered_wav(number))
+        path.write_bytes(numbered_wav(number, seconds))
         row = {"id": f"c{number}", "audioPath": f"audio/{number}.wav", "languagePair": ["en", "es"]}
         return row | {"text": f"clip number {number}"} | fields
 

@@ -1,0 +1,79 @@
+"""Azure's fast transcription, by request."""
+
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from csbench.providers.hints import Hints
+from csbench.providers.remote import Direct, Upload, as_text
+from csbench.providers.words import joined, label, tag
+from csbench.records import Json, Segment, Transcript, Word
+from csbench.text.languages import language_codes
+
+if TYPE_CHECKING:
+    import httpx
+
+_MULTILINGUAL = {"de", "en", "es", "fr", "it", "ja", "ko", "pt", "zh"}
+_LOCALES = {"yue": "zh-HK", "tl": "fil-PH", "no": "nb-NO"}
+_SILENCE = "NoLanguageIdentified"
+
+
+class Azure(Direct):
+    type = "azure"
+    default_model = "fast"
+    gives = "word times, phrase languages, speakers"
+    base_url_env = "AZURE_SPEECH_ENDPOINT"
+    default_key_env = "AZURE_SPEECH_API_KEY"
+    key_header = ("Ocp-Apim-Subscription-Key", "{}")
+    path = "/speechtotext/transcriptions:transcribe?api-version=2025-10-15"
+    extensions = frozenset({"flac", "mp3", "ogg", "wav", "webm"})
+    max_upload_mb = 500
+    max_minutes = 300
+    answer_field = "combinedPhrases"
+
+    def fields(self, hints: Hints) -> Json:
+        """These are the `definition`. With no locales, its multilingual model runs."""
+        fields: Json = {"profanityFilterMode": "None"}
+        if self.model != self.default_model:
+            fields["enhancedMode"] = {"enabled": True, "model": self.model}
+        if hints.speakers:
+            fields["diarization"] = {"enabled": True, "maxSpeakers": 35}
+        if hints.only_language or not set(hints.languages) <= _MULTILINGUAL:
+            fields["locales"] = sorted(map(_locale, hints.languages))
+        return fields
+
+    async def send(self, request: Json, upload: Upload) -> "httpx.Response":
+        form = {"definition": as_text(request["fields"])}
+        return await self.http.post(self.path, data=form, files={"audio": upload.part})
+
+    def is_silence(self, reply: "httpx.Response") -> bool:
+        return reply.status_code == 422 and _SILENCE in reply.text
+
+    @staticmethod
+    def parse(raw: bytes, request: Json) -> Transcript:
+        body = msgspec.json.decode(raw)
+        if "combinedPhrases" not in body and _SILENCE in raw.decode():
+            return Transcript("")
+        segments = tuple(map(_segment, body.get("phrases") or []))
+        languages = language_codes(segment.language for segment in segments if segment.language)
+        text = joined(channel["text"] for channel in body["combinedPhrases"])
+        return Transcript(text, segments, languages)
+
+
+def _locale(code: str) -> str:
+    """Azure wants a region, so it gets the language's likeliest."""
+    import langcodes
+
+    if code in _LOCALES or not langcodes.tag_is_valid(code):
+        return _LOCALES.get(code, code)
+    return f"{code}-{langcodes.get(code).maximize().territory}"
+
+
+def _segment(phrase: Json) -> Segment:
+    speaker = label(phrase.get("speaker"))
+    words = (Word(word["text"], *_span(word), None, speaker) for word in phrase.get("words") or [])
+    return Segment(phrase["text"], *_span(phrase), tag(phrase.get("locale")), speaker, tuple(words))
+
+
+def _span(item: Json) -> tuple[int, int]:
+    return item["offsetMilliseconds"], item["offsetMilliseconds"] + item["durationMilliseconds"]

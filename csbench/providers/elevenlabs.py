@@ -1,0 +1,158 @@
+"""ElevenLabs' Scribe models, by request or as a stream."""
+
+import base64
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, ClassVar
+
+import msgspec
+
+from csbench.providers.failure import Cause
+from csbench.providers.hints import Hints
+from csbench.providers.remote import Direct, Remote, Upload, as_form
+from csbench.providers.stream_log import Change
+from csbench.providers.streaming import Outgoing, Streaming
+from csbench.providers.words import joined, label, segments_of, span, tag
+from csbench.records import Json, Segment, Transcript, Word
+from csbench.text.languages import language_codes
+
+if TYPE_CHECKING:
+    import httpx
+
+_ERRORS = {
+    "auth_error": Cause.KEY,
+    **dict.fromkeys(("unaccepted_terms", "unaccepted_terms_error"), Cause.SETUP),
+    **dict.fromkeys(("rate_limited", "resource_exhausted"), Cause.RATE_LIMIT),
+    **dict.fromkeys(("input_error", "invalid_request", "chunk_size_exceeded"), Cause.REJECTED),
+    "session_time_limit_exceeded": Cause.REJECTED,
+}
+
+
+class _ElevenLabs(Remote):
+    type = "elevenlabs"
+    default_base_url = "https://api.elevenlabs.io"
+    default_key_env = "ELEVENLABS_API_KEY"
+    key_header = ("xi-api-key", "{}")
+    refusals: ClassVar = {
+        "quota_exceeded": Cause.CREDIT,  # under 401
+        "invalid_api_key": Cause.KEY,
+        "invalid_model_id|model_not_found|unsupported_model": Cause.SETUP,
+    }
+
+    def language_fields(self, hints: Hints, secondary: str) -> Json:
+        """Only Scribe v3 is known to take further languages beside the first."""
+        if self.sets("language_code", secondary) or not hints.languages:
+            return {}
+        first, *others = hints.languages
+        if not others:
+            return {"language_code": first}
+        return {"language_code": first, secondary: sorted(others)} if "v3" in self.model else {}
+
+
+class ElevenLabs(_ElevenLabs, Direct):
+    default_model = "scribe_v2"
+    gives = "word times, file language, speakers"
+    path = "/v1/speech-to-text"
+    max_upload_mb = 3000
+    max_minutes = 600
+
+    def fields(self, hints: Hints) -> Json:
+        fields = {"model_id": self.model, "timestamps_granularity": "word"}
+        switches = {"tag_audio_events": False, "diarize": hints.speakers}
+        return fields | switches | self.language_fields(hints, "secondary_language_codes")
+
+    async def send(self, request: Json, upload: Upload) -> "httpx.Response":
+        form = as_form(request["fields"])
+        query = {"enable_logging": form.pop("enable_logging")} if "enable_logging" in form else None
+        return await self.http.post(self.path, params=query, data=form, files={"file": upload.part})
+
+    @staticmethod
+    def parse(raw: bytes, request: Json) -> Transcript:
+        body = msgspec.json.decode(raw)
+        text, items = body["text"], body.get("words") or []
+        if any(item.get("type") == "audio_event" for item in items):  # "(laughter)" was not said
+            text = "".join(item["text"] for item in items if item.get("type") != "audio_event")
+        languages = language_codes(body.get("language_code") or ())
+        return Transcript(text.strip(), segments_of(_words(items)), languages)
+
+
+class ElevenLabsStream(_ElevenLabs, Streaming):
+    default_model = "scribe_v2_realtime"
+    gives = "word times, segment languages"
+    path = "/v1/speech-to-text/realtime"
+    shortest_ms = 300
+    linger_seconds = 2  # times follow the text, and a commit of its own can cross with ours
+
+    def fields(self, hints: Hints) -> Json:
+        fields: Json = {"model_id": self.model, "commit_strategy": "manual"}
+        fields |= {"include_timestamps": True, "include_language_detection": True}
+        if hints.speakers and "v3" in self.model:
+            fields["diarize"] = True
+        return fields | self.language_fields(hints, "secondary_languages")
+
+    def query(self, request: Json) -> Json:
+        return {**request["fields"], "audio_format": f"pcm_{self.sample_rate}"}
+
+    def is_ready(self, messages: Sequence[Json]) -> bool:
+        return any(_of_type(messages, "session_started"))
+
+    def frame(self, pcm: bytes) -> Json:
+        return {
+            "message_type": "input_audio_chunk",
+            "audio_base_64": base64.b64encode(pcm).decode(),
+            "commit": False,
+            "sample_rate": self.sample_rate,
+        }
+
+    def closing(self, frames: int) -> Sequence[Outgoing]:
+        return [self.frame(b"") | {"commit": True}]
+
+    def is_over(self, before: Sequence[Json], after: Sequence[Json]) -> bool:
+        """Our commit is answered, or refused as needless, and no guess is left hanging."""
+        texts = _of_type([*before, *after], "partial_transcript", "committed_transcript")
+        changes = [self.change(message) for message in texts]
+        hanging = changes and changes[-1] and changes[-1].partial
+        return any(_of_type(after, "committed_transcript", "commit_throttled")) and not hanging
+
+    def error(self, message: Json) -> Cause | None:
+        kind = str(message.get("message_type"))
+        if kind == "commit_throttled" or not (message.get("error") or kind in _ERRORS):
+            return None
+        return _ERRORS.get(kind, Cause.SERVER)
+
+    @staticmethod
+    def change(message: Json) -> Change | None:
+        if message.get("message_type") == "partial_transcript":
+            return Change(partial=message["text"])
+        is_final = message.get("message_type") == "committed_transcript"
+        return Change(final=f"{message['text']} ") if is_final else None
+
+    @staticmethod
+    def transcript(messages: Sequence[Json], request: Json) -> Transcript:
+        """Each commit comes as text, again with times, and perhaps again with speakers."""
+        timed = list(_of_type(messages, "committed_transcript_with_timestamps"))
+        diarized = {m["segment_index"]: m for m in _of_type(messages, "diarized_transcript")}
+        merges = list(_of_type(messages, "speakers_merged"))
+        segments: list[Segment] = []
+        for index, commit in enumerate(timed):
+            items = diarized.get(index, commit).get("words") or []
+            for merge in merges:
+                old, new = merge["from_speaker_id"], {"speaker_id": merge["to_speaker_id"]}
+                items = [item | new if item.get("speaker_id") == old else item for item in items]
+            language = tag(commit.get("language_code"))
+            own = segments_of(_words(items))
+            segments += (msgspec.structs.replace(segment, language=language) for segment in own)
+        return Transcript(
+            joined(commit["text"] for commit in _of_type(messages, "committed_transcript")),
+            tuple(segments),
+            language_codes(filter(None, (segment.language for segment in segments))),
+        )
+
+
+def _of_type(messages: Iterable[Json], *kinds: str) -> Iterator[Json]:
+    return (message for message in messages if message.get("message_type") in kinds)
+
+
+def _words(items: Iterable[Json]) -> Iterator[Word]:
+    for item in items:
+        if item.get("type") in ("word", None) and item.get("text"):
+            yield Word(item["text"], *span(item), speaker=label(item.get("speaker_id")))

@@ -1,0 +1,142 @@
+"""Soniox, by job or as a stream."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, ClassVar
+
+import msgspec
+
+from csbench.providers.base import json_object
+from csbench.providers.failure import Cause, Failure, cause_of_status
+from csbench.providers.hints import Hints
+from csbench.providers.polled import Polled, State
+from csbench.providers.remote import Remote, Upload
+from csbench.providers.stream_log import Change
+from csbench.providers.streaming import Outgoing, Streaming
+from csbench.providers.words import is_unspaced, label, segments_of, tag
+from csbench.records import Json, Transcript, Word
+from csbench.text.languages import language_codes
+
+if TYPE_CHECKING:
+    import httpx
+
+
+class _Soniox(Remote):
+    type = "soniox"
+    gives = "word times, word languages, speakers"
+    default_base_url = "https://api.soniox.com/v1"
+    default_key_env = "SONIOX_API_KEY"
+    max_minutes = 300
+    refusals: ClassVar = {
+        "(balance|budget)[_ ]exhausted": Cause.CREDIT,
+        "model_not_available|invalid model": Cause.SETUP,
+        "internal_error|service_unavailable": Cause.SERVER,
+    }
+
+    def fields(self, hints: Hints) -> Json:
+        fields: Json = {"model": self.model, "enable_language_identification": True}
+        fields["enable_speaker_diarization"] = hints.speakers
+        return fields | (
+            {"language_hints": sorted(hints.languages)} if hints.are_two_letter else {}
+        )
+
+
+class Soniox(_Soniox, Polled):
+    default_model = "stt-async-v6"
+    path = "/transcriptions"
+    upload_field = "id"
+    poll_path = delete_job_path = "/transcriptions/{}"
+    transcript_path = "/transcriptions/{}/transcript"
+    delete_upload_path = "/files/{}"
+
+    async def upload(self, upload: Upload) -> "httpx.Response":
+        return await self.http.post("/files", files={"file": upload.part})
+
+    async def submit(self, request: Json, upload: Upload, uploaded: str | None) -> "httpx.Response":
+        return await self.http.post(self.path, json=request["fields"] | {"file_id": uploaded})
+
+    def state(self, poll: Json) -> State | None:
+        status = poll.get("status")
+        if status in ("error", "failed"):
+            error = f"{poll.get('error_type')}: {poll.get('error_message')}"
+            raise Failure(self.cause_in(error, Cause.REJECTED), error)
+        if status in ("queued", "processing"):
+            return State.RUNNING
+        return State.DONE if status == "completed" else None
+
+    def answer(self, poll: Json, transcript: bytes) -> bytes:
+        """Only the job says which model ran."""
+        return msgspec.json.encode(json_object(transcript) | {"job": poll})
+
+    @staticmethod
+    def parse(raw: bytes, request: Json) -> Transcript:
+        body = msgspec.json.decode(raw)
+        return _transcript(body["tokens"], body.get("job", {}).get("model"))
+
+
+class SonioxStream(_Soniox, Streaming):
+    default_model = "stt-rt-v6"
+    path = "/transcribe-websocket"
+
+    def socket_base(self) -> str:
+        host = self.base_url.removesuffix("/v1")
+        return re.sub(r"//api(\.(\w+\.)?soniox\.com)$", r"//stt-rt\1", host)
+
+    def opening(self, request: Json) -> Sequence[Outgoing]:
+        audio = {"audio_format": "pcm_s16le", "sample_rate": self.sample_rate, "num_channels": 1}
+        return [request["fields"] | audio]
+
+    def closing(self, frames: int) -> Sequence[Outgoing]:
+        return [""]
+
+    def is_over(self, before: Sequence[Json], after: Sequence[Json]) -> bool:
+        return bool(after[-1].get("finished"))
+
+    def error(self, message: Json) -> Cause | None:
+        code = message.get("error_code")
+        return cause_of_status(code) if isinstance(code, int) else None
+
+    @staticmethod
+    def change(message: Json) -> Change | None:
+        tokens = _spoken(message.get("tokens") or [])
+        final = "".join(token["text"] for token in tokens if token.get("is_final"))
+        return Change(
+            final, "".join(token["text"] for token in tokens if not token.get("is_final"))
+        )
+
+    @staticmethod
+    def transcript(messages: Sequence[Json], request: Json) -> Transcript:
+        tokens = (token for message in messages for token in message.get("tokens") or [])
+        return _transcript((token for token in tokens if token.get("is_final")), None)
+
+
+def _spoken(tokens: Iterable[Json]) -> list[Json]:
+    return [
+        token
+        for token in tokens
+        if token["text"] not in ("", "<end>", "<fin>")
+        and token.get("translation_status") != "translation"
+        and not token.get("is_audio_event")
+    ]
+
+
+def _transcript(tokens: Iterable[Json], model: str | None) -> Transcript:
+    """Tokens are pieces of words."""
+    words: list[Word] = []
+    pieces, last = _spoken(tokens), " "
+    for token in pieces:
+        text, speaker = token["text"], label(token.get("speaker"))
+        starts = last[-1].isspace() or text[0].isspace()
+        if not starts and text[0].isalnum():
+            starts = is_unspaced(last[-1]) or is_unspaced(text[0]) or speaker != words[-1].speaker
+        if not starts:
+            end_ms = token.get("end_ms") if any(map(str.isalnum, text)) else words[-1].end_ms
+            whole = words[-1].text + text.strip()
+            words[-1] = msgspec.structs.replace(words[-1], text=whole, end_ms=end_ms)
+        elif text.strip():
+            times = token.get("start_ms"), token.get("end_ms")
+            words.append(Word(text.strip(), *times, tag(token.get("language")), speaker))
+        last = text
+    languages = language_codes(word.language for word in words if word.language)
+    text = "".join(token["text"] for token in pieces).strip()
+    return Transcript(text, segments_of(words), languages, model)

@@ -1,0 +1,24 @@
+"""A fake of each vendor, on loopback. Each is held to the vendor's own SDK, not to our adapter."""
+
+from tests.vendors.assemblyai import FakeAssemblyAI
+from tests.vendors.azure import FakeAzure
+from tests.vendors.deepgram import FakeDeepgram
+from tests.vendors.elevenlabs import FakeElevenLabs
+from tests.vendors.gladia import FakeGladia
+from tests.vendors.mistral import FakeMistral
+from tests.vendors.openai import FakeGroq, FakeOpenAIAccount
+from tests.vendors.soniox import FakeSoniox
+from tests.vendors.speechmatics import FakeSpeechmatics
+
+FAKES = {
+    "assemblyai": FakeAssemblyAI,
+    "azure": FakeAzure,
+    "deepgram": FakeDeepgram,
+    "elevenlabs": FakeElevenLabs,
+    "gladia": FakeGladia,
+    "groq": FakeGroq,
+    "mistral": FakeMistral,
+    "openai": FakeOpenAIAccount,
+    "soniox": FakeSoniox,
+    "speechmatics": FakeSpeechmatics,
+}
