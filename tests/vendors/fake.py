@@ -100,6 +100,7 @@ class Billed:
     fields: dict
     audio: bytes
     polls: int = 0
+    at: float = dataclasses.field(default_factory=time.monotonic)
 
 
 class FakeVendor(LoopbackServer):
