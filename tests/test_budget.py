@@ -14,7 +14,8 @@ A_DOLLAR_A_CLIP = 36_000
 
 
 def priced(project, server, price=A_DOLLAR_A_CLIP):
-    project.configure(fake={"type": "openai", "base_url": server.url, "price_per_hour": price})
+    entry = {"type": "openai", "base_url": server.url, "model": "gpt-transcribe"}
+    project.configure(fake=entry | {"price_per_hour": price})
 
 
 def files(folder):

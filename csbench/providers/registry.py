@@ -74,7 +74,8 @@ def resolve_spec(spec: str, entries: Entries) -> tuple[str, ProviderSettings]:
         settings = replace(settings, model=model)
     if parts[2]:
         settings = replace(settings, mode="batch" if parts[2].lower() == "batch" else "streaming")
-    if (settings.model, settings.mode or "batch") != (entry.model, entry.mode or "batch"):
+    another_mode = (settings.mode or "batch") != (entry.mode or "batch")
+    if another_mode or entry.model not in (None, settings.model):
         settings = replace(settings, price_per_hour=None)  # that was the price of something else
     return name, settings
 

@@ -14,7 +14,7 @@ log = logging.getLogger("csbench")
 
 ASK_ABOVE_USD = 10
 PRICE_FIX = (
-    "set price_per_hour, in dollars for an hour of audio, under [providers.NAME] in the config"
+    "set price_per_hour (dollars for an hour of audio) in a config entry with its model and mode"
 )
 
 
