@@ -14,6 +14,9 @@ from csbench.report.summary import Comparison, Provenance, Slice, Summary, Syste
 from csbench.scoring import statistics
 from csbench.scoring.profile import LanguageProfile
 
+Key = tuple[str, str]
+"""A provider and a condition."""
+
 
 class Analysis:
     def __init__(
@@ -46,6 +49,11 @@ class Analysis:
             self.provenance,
             folder,
         )
+
+    def against(self, other: "Analysis", pairs: Iterable[tuple[Key, Key]]) -> list[Comparison]:
+        """Systems of this run against systems of another, on this run's clusters."""
+        theirs = make_rows(other.trials, self._clusters)
+        return [each for a, b in pairs for each in _compare(self.rows[a], theirs[b])]
 
     def _slices(self, field: str, values: Mapping[str, str]) -> list[Slice]:
         parts = defaultdict(list)

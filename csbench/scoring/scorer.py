@@ -83,11 +83,7 @@ class Scorer:
                 found["der"] = diarization_errors(said_turns, heard_turns, self.settings.collar)
             if reference.is_wordless or hypothesis.is_wordless:
                 return Scores(**found), Alignment([], [], [])
-        matrix = self.settings.matrix_language
-        if has_marks(reference.text):
-            matrix = matrix or native_language(languages) or next(iter(languages), "matrix")
-            embedded = next((code for code in languages if code != matrix), "embedded")
-            reference = marks_as_tags(reference, matrix, embedded)
+        reference, matrix = self._without_marks(reference, languages)
 
         main = self._main
         said, heard = main.pair(reference.text, hypothesis.text, languages)
@@ -114,6 +110,31 @@ class Scorer:
             if view.tagged:
                 found |= self._language_metrics(view, *labels, languages, matrix)
         return Scores(wer, cer, **found), alignment
+
+    def align(
+        self, reference: Transcript, hypothesis: Transcript, languages: Languages
+    ) -> tuple[LanguageView, Labels, Labels]:
+        """The alignment that `score` counts, with both sides' annotations, and no metric."""
+        languages = languages_of(reference, languages)
+        reference, _ = self._without_marks(reference, languages)
+        said, heard = self._main.pair(reference.text, hypothesis.text, languages)
+        tokenize = _tokenizer(self._main, languages)
+        labels = Labels(reference, said, tokenize), Labels(hypothesis, heard, tokenize)
+        tags = token_languages(labels[0], languages)
+        numbers = number_spans(said, languages) if tags else ()
+        alignment = Alignment(said, heard, find_edits(said, heard))
+        return LanguageView(alignment, tags, numbers, ()), *labels
+
+    def _without_marks(
+        self, reference: Transcript, languages: Languages
+    ) -> tuple[Transcript, str | None]:
+        """The reference with tags for its inline marks, and the matrix language if it is known."""
+        matrix = self.settings.matrix_language
+        if has_marks(reference.text):
+            matrix = matrix or native_language(languages) or next(iter(languages), "matrix")
+            embedded = next((code for code in languages if code != matrix), "embedded")
+            reference = marks_as_tags(reference, matrix, embedded)
+        return reference, matrix
 
     def _side_by_side(
         self, wer: ErrorRate, reference: Transcript, hypothesis: Transcript, languages: Languages
