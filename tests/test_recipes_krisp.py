@@ -142,7 +142,7 @@ def test_a_damaged_grammar_names_the_fix(tmp_path):
     folder = shutil.copytree(grammar_folder(), tmp_path / "grammar")
     (folder / "tagger.fst").write_bytes(b"")
     with pytest.raises(StorageError, match="damaged: delete that folder"):
-        Nemo(folder)
+        Nemo(folder).normalize("1,000,000")
 
 
 @needs_nemo

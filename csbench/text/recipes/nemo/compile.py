@@ -14,11 +14,12 @@ import pynini
 from pynini.lib import byte
 from pywrapfst import I_LABEL_SORTED, Arc
 
-from csbench.text.recipes.nemo.grammar import Classes
+from csbench.text.recipes.nemo.grammar import FEW_DIGITS, Classes
 
 # NeMo weighs the arc into a class from 1.01 to 1.12, into punctuation 2.1 and into a plain word
 # 100. No other arc weighs as much as 1.
 _CLASS, _PUNCTUATION, _WORD = 1, 2, 99
+_DIGITS = frozenset(b"0123456789")
 _FIRST_GATE = 256  # the tagger's other labels are bytes
 
 
@@ -32,6 +33,7 @@ def compile_grammar(folder: Path) -> None:
     (folder / "classes.msgpack").write_bytes(msgspec.msgpack.encode(classes))
     stages = {
         "tagger": tagger,
+        "small-tagger": _within(tagger, FEW_DIGITS),
         "verbalizer": nemo.verbalizer.fst,
         "tidier": nemo.post_processor.fst,
     }
@@ -62,6 +64,23 @@ def _gated(tagger: pynini.Fst) -> tuple[pynini.Fst, Classes]:
         return Arc(gates.get(_kind(arc), arc.ilabel), arc.olabel, arc.weight, arc.nextstate)
 
     return _rewritten(tagger, gated), _flattened(taken, always_open)
+
+
+def _within(tagger: pynini.Fst, digits: int) -> pynini.Fst:
+    """Without the states that only more digits could lead through.
+
+    The whole tagger tries a `3` in every place from units to trillions.
+    """
+
+    def counting(arc: Arc) -> Arc:
+        return Arc(arc.ilabel, arc.olabel, int(arc.ilabel in _DIGITS), arc.nextstate)
+
+    counter = _rewritten(tagger, counting)
+    before, after = (pynini.shortestdistance(counter, reverse=back) for back in (False, True))
+    needed = [float(one) + float(other) for one, other in zip(before, after, strict=True)]
+    kept = _rewritten(tagger, lambda arc: arc if needed[arc.nextstate] <= digits else None)
+    kept.connect()
+    return kept
 
 
 def _kind(arc: Arc) -> tuple[float, int]:

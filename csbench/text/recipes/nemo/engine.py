@@ -5,7 +5,8 @@ import itertools
 import re
 import runpy
 from collections.abc import Iterator
-from functools import lru_cache
+from contextlib import contextmanager
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ import pynini
 from pywrapfst import Arc
 
 from csbench.errors import StorageError
-from csbench.text.recipes.nemo.grammar import Classes
+from csbench.text.recipes.nemo.grammar import FEW_DIGITS, Classes
 from csbench.text.recipes.nemo.spans import WHITE_SPACE, Matcher
 
 _SPACES = re.compile(f"[{WHITE_SPACE}]+")
@@ -28,17 +29,11 @@ _WORD_WEIGHT = 100
 
 class Nemo:
     def __init__(self, folder: Path) -> None:
-        try:
-            self._tagger, self._verbalizer, self._tidier = (
-                pynini.Fst.read(folder / f"{name}.fst")
-                for name in ("tagger", "verbalizer", "tidier")
-            )
+        self._folder = folder
+        self._grammar = cache(self._read_grammar)
+        with self._reading():
             packed = (folder / "classes.msgpack").read_bytes()
             classes = msgspec.msgpack.decode(packed, type=Classes)
-        except (OSError, msgspec.DecodeError) as error:
-            raise StorageError(
-                f"NeMo's grammar in {folder} is damaged: delete that folder to compile it again"
-            ) from error
         self._matcher = Matcher(classes)
         self._parser = _token_parser()
         self._spoken = lru_cache(100_000)(self._speak)
@@ -62,7 +57,8 @@ class Nemo:
         if is_late:
             before = gated.add_state()
             gated.add_arc(before, Arc(0, 0, _LATE, gated.start())).set_start(before)
-        if (tagged := _best(gated, self._tagger)) is None:
+        tagger = "small-tagger" if sum(map(str.isdigit, span)) <= FEW_DIGITS else "tagger"
+        if (tagged := _best(gated, self._grammar(tagger))) is None:
             return span
         self._parser(tagged)
         tokens = self._parser.parse()
@@ -79,12 +75,26 @@ class Nemo:
         return fst
 
     def _verbalize(self, token: dict[str, Any]) -> str | None:
-        readings = (_best(_acceptor(fields), self._verbalizer) for fields in _orders(token))
+        verbalizer = self._grammar("verbalizer")
+        readings = (_best(_acceptor(fields), verbalizer) for fields in _orders(token))
         return next((reading for reading in readings if reading is not None), None)
 
     def _tidy(self, found: re.Match[str]) -> str:
-        tidied = _best(_acceptor(found[0] + found[1]), self._tidier) or ""
+        tidied = _best(_acceptor(found[0] + found[1]), self._grammar("tidier")) or ""
         return tidied.removesuffix(found[1]) if tidied.endswith(found[1]) else found[0]
+
+    def _read_grammar(self, name: str) -> pynini.Fst:
+        with self._reading():
+            return pynini.Fst.read(self._folder / f"{name}.fst")
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, msgspec.DecodeError) as error:
+            raise StorageError(
+                f"NeMo's grammar in {self._folder} is damaged: delete that folder to rebuild it"
+            ) from error
 
 
 def _acceptor(text: str) -> pynini.Fst:

@@ -12,8 +12,11 @@ from csbench.errors import StorageError, missing_extra
 log = logging.getLogger("csbench")
 
 NEMO_VERSION = "1.2.0"
-_LAYOUT = 1
+_LAYOUT = 2
 """Raised whenever the compiled files would differ."""
+
+FEW_DIGITS = 4
+"""For a span with no more digits than this, there is a smaller and quicker tagger."""
 
 
 class Classes(msgspec.Struct, frozen=True):
