@@ -74,7 +74,7 @@ def test_the_signature_changes_with_the_source_and_names_no_folder(tmp_path):
     assert signature(f"{tmp_path}/Mine.py:Clean") == before
     Path("Mine.py").write_text(SOURCE.replace("okay", "okey"))
     assert signature("Mine.py:Clean") != before
-    assert errors("Mine.py:Clean") == 1
+    assert load_normalizer("Mine.py:Clean", TextOptions()).tokens("OK", ()) == ["okey"]
 
 
 @pytest.mark.parametrize(
