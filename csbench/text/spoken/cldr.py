@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -21,18 +21,19 @@ _KINDS = {
 }
 
 
-def spell(number: int | str, locale: str, kind: str) -> list[str]:
+@lru_cache(maxsize=20_000)
+def spell(number: int | str, locale: str, kind: str) -> tuple[str, ...]:
     """The number in each gender and case. Soft hyphens divide the parts of a compound."""
     from unicode_rbnf.engine import RbnfError
 
-    spelled: list[str] = []
     if isinstance(number, int) and number >= _TOO_LARGE:
-        return spelled
+        return ()
+    spelled = []
     for name in _rule_sets(locale, kind):
         # Where a language has no words for a number, the rules fail or recur without end.
         with suppress(RbnfError, RecursionError):
             spelled.append("".join(_engine(locale).iter_format_number(number, name)))
-    return [text for text in dict.fromkeys(spelled) if text.strip()]
+    return tuple(text for text in dict.fromkeys(spelled) if text.strip())
 
 
 def signs(number: str, locale: str) -> list[str]:

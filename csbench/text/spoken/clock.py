@@ -16,7 +16,7 @@ def time(voice: Voice, hour: int, minutes: str, seconds: str | None, article: Re
     past = int(minutes)
     slots: dict[str, Reading] = {
         "hour": _hour(voice, hour),
-        "next": Later(_hour, voice, hour + 1),
+        "next": Later(_hour, voice, (hour + 1) % 24),
         "minutes": voice.pair(minutes) if voice.can_group else _with_zero(voice, minutes),
         "nth": Later(voice.ordinal, hour % 12 or 12),
         "hours": Later(voice.fraction, *Fraction(past, 60).as_integer_ratio(), hour % 12 or 12),
@@ -30,8 +30,13 @@ def time(voice: Voice, hour: int, minutes: str, seconds: str | None, article: Re
     first, *others = (Later(_said, voice, way, slots) for way in ways)
     if past >= 30 and seconds is None:
         others.append(Later(_said, voice, data.time_to, slots))
-    moved = [(voice.say("|".join(("", *data.time_articles))), way) for way in others]
-    return any_of((article, any_of(first, *others)), rare=moved if article and past > 30 else ())
+    plain = article, any_of(first, *others)
+    rare: list[Reading] = []
+    if article and past > 30:
+        rare.append((voice.say("|".join(("", *data.time_articles))), any_of(*others)))
+    if hour > 12:
+        rare.append(voice.say(data.after_number.get("pm", ""), n=plain))
+    return any_of(plain, rare=rare)
 
 
 def day_and_month(voice: Voice, day: int, month: Reading) -> Reading:
@@ -76,9 +81,8 @@ def _said(voice: Voice, template: str, slots: dict[str, Reading]) -> Reading:
 
 def _hour(voice: Voice, hour: int) -> Reading:
     on_dial = Later(voice.cardinal, hour % 12 or 12)
-    return any_of(
-        voice.cardinal(hour), on_dial, rare=[voice.say(voice.data.hours.get(hour % 24, ""))]
-    )
+    named = voice.say(voice.data.hours.get(hour % 24, ""))
+    return any_of(voice.cardinal(hour), on_dial, rare=[named])
 
 
 def _with_zero(voice: Voice, digits: str) -> Reading:

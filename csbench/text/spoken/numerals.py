@@ -7,29 +7,29 @@ from csbench.text.spoken import clock, figures
 from csbench.text.spoken.language import common
 from csbench.text.spoken.measures import measure, money, with_cents
 from csbench.text.spoken.reading import NEVER, Later, Reading, any_of
-from csbench.text.spoken.scanner import Numeral
 from csbench.text.spoken.voice import LONGEST_CARDINAL, Voice
+from csbench.text.spoken.written import Numeral
 
 
 def read(numeral: Numeral, voices: list[Voice]) -> Reading:
     """The plainest reading is in the first language."""
-    return any_of(*(Later(_Reader(numeral, voice, voices).read) for voice in voices))
+    return any_of(*(Later(_Reader(numeral, voice).read) for voice in voices))
 
 
 class _Reader:
     """One numeral in one language, built from the figure outwards."""
 
-    def __init__(self, numeral: Numeral, voice: Voice, voices: list[Voice]) -> None:
+    def __init__(self, numeral: Numeral, voice: Voice) -> None:
         self._numeral = numeral
         self._voice = voice
-        self._voices = voices
 
     def read(self) -> Reading:
         numeral, voice = self._numeral, self._voice
         reading = self._with_unit(self._core())
         if numeral.opens_range:
-            # `$5 to $6 million` is said `five to six million dollars`.
-            reading = any_of(reading, rare=[Later(self._quantity)])
+            # `$5 million to $6 million` is said `five to six million dollars`.
+            bare = Later(figures.amount, voice, numeral.figure)
+            reading = any_of(reading, rare=[Later(self._quantity), bare])
         if numeral.prefix:
             reading = self._with_prefix(reading)
         if numeral.is_negative:
@@ -41,20 +41,26 @@ class _Reader:
     def _core(self) -> Reading:
         numeral, voice, figure = self._numeral, self._voice, self._numeral.figure
         if numeral.time:
-            time = clock.time(voice, *numeral.time, self._written(numeral.article))
-            is_afternoon = numeral.time[0] > 12 and not numeral.unit
-            return any_of(time, rare=[measure(voice, time, 1, "pm")] if is_afternoon else ())
+            return clock.time(voice, *numeral.time, self._written(numeral.article))
         if numeral.month:
             return self._date(*numeral.month)
         if numeral.ordinal:
             return self._ordinal()
         if numeral.currency:
-            codes = common().currencies.get(numeral.currency, (numeral.currency,))
-            return money(voice, self._quantity(), self._value(), codes)
-        if numeral.scale or (numeral.unit and numeral.unit not in common().year_marks):
+            return self._money()
+        if numeral.is_year:
+            return any_of(voice.digit_by_digit(figure), Later(voice.integer, figure))
+        may_be_year = numeral.unit in common().year_marks | common().doubtful_units
+        if numeral.scale or (numeral.unit and not may_be_year):
             return self._quantity()
         bare = (figures.code if numeral.is_code else figures.number)(voice, figure)
         return bare if figure.isdecimal() else any_of(bare, self._numeric_date())
+
+    def _money(self) -> Reading:
+        sign, n = self._numeral.currency, self._quantity()
+        named = money(self._voice, n, self._value(), common().currencies.get(sign, (sign.upper(),)))
+        letters = self._written(sign)
+        return any_of(named, rare=[(letters, n), (n, letters)] if sign[0].isalpha() else ())
 
     def _numeric_date(self) -> Reading:
         date = Later(clock.numeric_date, self._voice, self._numeral.figure)
@@ -63,10 +69,9 @@ class _Reader:
     def _quantity(self) -> Reading:
         """Speakers who switch languages may count in one, and name the unit in another."""
         numeral = self._numeral
-        others = (each for each in self._voices if each is not self._voice)
         n = any_of(
             figures.amount(self._voice, numeral.figure),
-            rare=[Later(figures.amount, other, numeral.figure) for other in others],
+            rare=[Later(figures.amount, other, numeral.figure) for other in self._voice.others],
         )
         return self._scaled(n, numeral.scale) if numeral.scale else n
 
@@ -145,7 +150,8 @@ class _Reader:
         if numeral.ordinal == ".":
             plain = voice.integer(numeral.figure)
             return any_of(plain, ordinal) if "." in voice.data.ordinal_marks else plain
-        owners = (each for each in self._voices if each.is_ordinal(numeral.figure, numeral.ordinal))
+        voices = voice, *voice.others
+        owners = (each for each in voices if each.is_ordinal(numeral.figure, numeral.ordinal))
         owner = next(owners, voice)
         return any_of(owner.ordinal(int(numeral.figure)), *([] if owner is voice else [ordinal]))
 

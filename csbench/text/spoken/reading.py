@@ -1,5 +1,6 @@
 """All the ways to say something, held as a small grammar, because a list would be too long."""
 
+import operator
 import re
 from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache, partial
@@ -39,6 +40,7 @@ class Later:
 
 NEVER = Choice()
 """What can't be said."""
+_can_be_said = partial(operator.is_not, NEVER)
 
 
 class Span(NamedTuple):
@@ -56,11 +58,11 @@ class Text(NamedTuple):
 
 def plainest(reading: Reading) -> list[str]:
     """The tokens of the first usual reading."""
+    while not isinstance(reading, (str, tuple)):
+        reading = reading.reading if isinstance(reading, Later) else reading.usual[0]
     if isinstance(reading, str):
         return [reading]
-    if isinstance(reading, tuple):
-        return [token for part in reading for token in plainest(part)]
-    return plainest(reading.reading if isinstance(reading, Later) else reading.usual[0])
+    return [token for part in reading for token in plainest(part)]
 
 
 def from_template(template: str, tokenize: Tokenize, slots: dict[str, Reading]) -> Reading:
@@ -88,13 +90,11 @@ def from_template(template: str, tokenize: Tokenize, slots: dict[str, Reading]) 
 
 def any_of(*usual: Reading, rare: Iterable[Reading] = ()) -> Reading:
     """A choice, without the layers that would only slow the search."""
-    choice = Choice(
-        *(each for each in usual if each is not NEVER),
-        rare=(each for each in rare if each is not NEVER),
-    )
-    if choice.rare or len(choice.usual) > 1:
-        return choice
-    return choice.usual[0] if choice.usual else NEVER
+    usual = tuple(filter(_can_be_said, usual))
+    rare = tuple(filter(_can_be_said, rare))
+    if rare or len(usual) > 1:
+        return Choice(*usual, rare=rare)
+    return usual[0] if usual else NEVER
 
 
 def _series(parts: list[Reading]) -> Reading:

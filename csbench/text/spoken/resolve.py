@@ -34,12 +34,7 @@ class Resolver:
         if items := self._items(heard, window.heard_spans, said):
             chosen = closest(items, said)
             best = _better(said, best, [word for steps in chosen for word in _words(steps, said)])
-            # Reading both sides loosely at once would let `$2.50` and `250` meet at `two fifty`.
-            settled = [
-                word
-                for item, steps in zip(items, chosen, strict=True)
-                for word in (_words(steps, said) if _is_whole(steps) else plainest(item))
-            ]
+            settled = _settled(items, chosen, window)
         if best != said and (items := self._items(said, window.said_spans, heard)):
             best = _better(said, best, _as_reference(items, settled, self._lexicon.is_number))
         if best != said and len(said) + len(best) > 2:
@@ -68,9 +63,22 @@ def _words(steps: list[Step], target: list[str]) -> list[str]:
     return [token for word, found in steps for token in (target[found] if found else [word])]
 
 
-def _is_whole(steps: list[Step]) -> bool:
-    places = [found for _, found in steps if found]
-    return len(places) == len(steps) and all(a.stop == b.start for a, b in pairwise(places))
+def _settled(items: list[Reading], chosen: list[list[Step]], window: Window) -> list[str]:
+    """The hypothesis, rewritten only where a reading matched in full and split no numeral.
+
+    The reference is read against this next. With any more freedom, `5°C` and `5°F` would meet at
+    `five degrees`.
+    """
+    inside = {at for start, end, _ in window.said_spans for at in range(start + 1, end)}
+    tokens: list[str] = []
+    for item, steps in zip(items, chosen, strict=True):
+        places = [found for _, found in steps if found]
+        is_whole = len(places) == len(steps) and all(a.stop == b.start for a, b in pairwise(places))
+        if is_whole and places and inside.isdisjoint((places[0].start, places[-1].stop)):
+            tokens += window.said[places[0].start : places[-1].stop]
+        else:
+            tokens += plainest(item)
+    return tokens
 
 
 def _as_reference(

@@ -28,7 +28,7 @@ def long_forms(token: str, code: str) -> list[str]:
     if locale and (roman := _ROMAN.fullmatch(token)):
         number = 10 * len(roman[1]) + _ROMAN_UNITS.index(roman[2])
         cardinals, ordinals = (cldr.spell(number, locale, kind) for kind in ("cardinal", "ordinal"))
-        return cardinals + [data.roman.replace("{nth}", text) for text in ordinals]
+        return [*cardinals, *(data.roman.replace("{nth}", text) for text in ordinals)]
     return []
 
 

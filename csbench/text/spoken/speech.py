@@ -10,9 +10,10 @@ from csbench.text.spoken.lexicon import Lexicon
 from csbench.text.spoken.memo import Memo
 from csbench.text.spoken.reading import Choice, Reading, Span, Text, plainest
 from csbench.text.spoken.resolve import Resolver
-from csbench.text.spoken.scanner import HAS_NUMERAL, Numeral, Scanner, plain_digits
+from csbench.text.spoken.scanner import Scanner
 from csbench.text.spoken.spelling import speller
 from csbench.text.spoken.voice import Voice
+from csbench.text.spoken.written import HAS_NUMERAL, Numeral, plain_digits, script
 
 Equivalents = tuple[tuple[str, ...], ...]
 
@@ -22,7 +23,7 @@ class Speech:
         self._languages = languages
         self._lexicon = Lexicon(basic, languages)
         self._resolver = Resolver(self._lexicon)
-        self._numerals = Memo(self._numeral, limit=5000)
+        self._numerals = Memo(self._numeral, limit=20_000)
         self._equivalents: dict[str, list[tuple[list[str], Reading]]] = {}
         """By first token, each phrase with all of its group, the longest first."""
         for group in (*equivalents, *(g for code in languages for g in language(code).equivalents)):
@@ -40,7 +41,7 @@ class Speech:
         done = 0
         for start, end, numeral in self._scanner.scan(text):
             tokens += words(text[done:start])
-            said, reading = self._numerals[numeral]
+            said, reading = self._numerals[numeral, self._script_around(text, start, end)]
             spans.append(Span(len(tokens), len(tokens) + len(said), reading))
             tokens += said
             done = end
@@ -59,18 +60,33 @@ class Speech:
     def _voices(self) -> list[Voice]:
         # The user's punctuation is for their texts, not for CLDR's.
         spell = Memo(speller(Basic(), self._languages))
-        return [
+        voices = [
             Voice(locale, language(code), spell.__getitem__)
             for code in self._languages
             if (locale := cldr_name(code))
         ]
+        for voice in voices:
+            voice.others = [other for other in voices if other is not voice]
+        return voices
 
     @cached_property
     def _scanner(self) -> Scanner:
         return Scanner(self._voices)
 
-    def _numeral(self, numeral: Numeral) -> tuple[list[str], Reading]:
-        reading = numerals.read(numeral, self._voices)
+    @cached_property
+    def _scripts(self) -> dict[Voice, str]:
+        return {voice: script("".join(plainest(voice.cardinal(7)))) for voice in self._voices}
+
+    def _script_around(self, text: str, start: int, end: int) -> str:
+        if len(self._voices) == 1:
+            return ""
+        return script(text[end : end + 3]) or script(text[max(start - 3, 0) : start])
+
+    def _numeral(self, key: tuple[Numeral, str]) -> tuple[list[str], Reading]:
+        """Among Chinese characters, `3` is plainest as `三`, whichever language is listed first."""
+        numeral, around = key
+        voices = sorted(self._voices, key=lambda voice: self._scripts[voice] != around)
+        reading = numerals.read(numeral, voices)
         return plainest(reading), reading
 
     def _add_equivalents(self, phrases: list[list[str]]) -> None:

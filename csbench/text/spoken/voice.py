@@ -23,6 +23,8 @@ class Voice:
         self.locale = locale
         self.data = data
         self.tokenize = tokenize
+        self.others: list[Voice] = []
+        """The clip's other languages. A speaker may switch to one in the middle of a code."""
         self._variants = [(re.compile(pattern), new) for pattern, new in data.variants]
         self._cardinals = Memo(self._cardinal, limit=5000)
         self._digits = Memo(self._digit)
@@ -43,7 +45,12 @@ class Voice:
         return any_of(n, rare=[self.say(self.data.article)])
 
     def ordinal(self, number: int) -> Reading:
-        return self._spelled(self._spell(number, "ordinal"), self.cardinal(number))
+        plain = self._spelled(self._spell(number, "ordinal"), self.cardinal(number))
+        count, rest = divmod(number, 100)
+        if 2 not in self.data.scales or not (10 < count < 100 and count % 10 and rest):
+            return plain
+        slots = {"n": self._plain(count), "scale": self.noun(self.data.scales[2], is_one=False)}
+        return any_of(plain, self.say(self.data.scaled_and, rest=self.ordinal(rest), **slots))
 
     def is_ordinal(self, digits: str, mark: str) -> bool:
         marks = self.data.ordinal_marks
@@ -168,8 +175,8 @@ class Voice:
         unnamed = Later(self.digit_by_digit, str(number)) if number > 9 else str(number)
         return any_of(self._spelled(plain, unnamed), Later(self._other_cardinals, number, plain))
 
-    def _other_cardinals(self, number: int, plain: list[str]) -> Reading:
-        forms = self._spell(number, "cardinal")
+    def _other_cardinals(self, number: int, plain: tuple[str, ...]) -> Reading:
+        forms = list(self._spell(number, "cardinal"))
         forms += [
             text for region in self.data.regions for text in cldr.spell(number, region, "plain")
         ]
@@ -204,7 +211,10 @@ class Voice:
         return self._spelled(self._spell(number, "cardinal"), self.cardinal(number))
 
     def _digit(self, digit: str) -> Reading:
-        return any_of(self._plain(int(digit)), rare=[self.say(self.data.digits.get(digit, ""))])
+        switched = (Later(other._plain, int(digit)) for other in self.others)
+        return any_of(
+            self._plain(int(digit)), rare=[self.say(self.data.digits.get(digit, "")), *switched]
+        )
 
     def _in_pairs(self, digits: str) -> Reading:
         odd = len(digits) % 2
@@ -227,7 +237,7 @@ class Voice:
             return NEVER
         return self.fraction(*_QUARTERS[places], whole=int(whole or 0) or None)
 
-    def _spell(self, number: int | str, kind: str) -> list[str]:
+    def _spell(self, number: int | str, kind: str) -> tuple[str, ...]:
         return cldr.spell(number, self.locale, kind)
 
     def _spelled(self, texts: Iterable[str], otherwise: Reading = NEVER) -> Reading:

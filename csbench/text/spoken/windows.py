@@ -29,11 +29,14 @@ def windows(said: Text, heard: Text) -> Iterator[tuple[int, Window]]:
     hint = len(said.tokens) // 8
     runs = Levenshtein.editops(said.tokens, heard.tokens, score_hint=hint).as_matching_blocks()
     spans = _Spans(said, heard) if said.spans or heard.spans else None
-    a_done = b_done = 0
-    for run in runs:
+    a_done = b_done = lag = 0
+    for index, run in enumerate(runs):
         a, b, size = run.a, run.b, run.size
         if spans and size:
-            a, b, size = spans.clear_part(a, b, size)
+            # A longer reading can only help beside a gap that has more words on one side.
+            following = runs[index + 1]
+            uneven, lag = (a - b != lag, a - b != following.a - following.b), a - b
+            a, b, size = spans.clear_part(a, b, size, *uneven)
             if size <= 0:
                 continue
         if a > a_done and b > b_done:
@@ -46,20 +49,22 @@ def windows(said: Text, heard: Text) -> Iterator[tuple[int, Window]]:
 class _Spans:
     def __init__(self, said: Text, heard: Text) -> None:
         self._said, self._heard = _by_token(said), _by_token(heard)
-        self._ends = len(said.tokens), len(heard.tokens)
 
-    def clear_part(self, a: int, b: int, size: int) -> tuple[int, int, int]:
+    def clear_part(
+        self, a: int, b: int, size: int, uneven_before: bool, uneven_after: bool
+    ) -> tuple[int, int, int]:
         """A run of equal tokens, less the spans that touch the disagreements on either side."""
         said, heard = self._said, self._heard
         # Beside a number, one shared `y` or `the` is as likely to be chance as agreement.
-        if size == 1 and (a - 1 in said or a + 1 in said or b - 1 in heard or b + 1 in heard):
+        is_alone = size == 1 and (uneven_before or uneven_after)
+        if is_alone and (a - 1 in said or a + 1 in said or b - 1 in heard or b + 1 in heard):
             return a, b, 0
         head, tail = 0, size
-        if (a or b) and self._differ(a, b):
+        if uneven_before and self._differ(a, b):
             head = 1
         while head < size and self._splits_span(a + head, b + head):
             head += 1
-        if (a + size, b + size) != self._ends and self._differ(a + size - 1, b + size - 1):
+        if uneven_after and self._differ(a + size - 1, b + size - 1):
             tail -= 1
         while tail > head and self._splits_span(a + tail, b + tail):
             tail -= 1
