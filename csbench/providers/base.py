@@ -25,6 +25,8 @@ class Provider(ABC):
     default_model: ClassVar[str] = "default"
     gives: ClassVar[str] = ""
     """What its default model can give besides text, for `csbench providers`."""
+    only_by_name: ClassVar[bool] = False
+    """True if `all` leaves it out, unless the config sets it up."""
 
     def __init__(self, name: str, settings: ProviderSettings) -> None:
         self.name = name
@@ -81,8 +83,11 @@ class Local(Provider):
     def list_price(self, request: Json) -> Price | None:
         return Price(0, "runs on this machine")
 
-    def prepare(self) -> None:
-        """Do what the workers shouldn't each do, such as converting a model. Only if needed."""
+    def prepare(self) -> int | None:
+        """Do what the workers shouldn't each do, such as converting a model. Only if needed.
+
+        It may give the most workers that the model should have, such as 1 on a GPU.
+        """
 
     @abstractmethod
     def load(self, threads: int) -> Engine:

@@ -30,6 +30,7 @@ BUILT_IN: dict[str, dict[Mode, str]] = {
         "batch": "speechmatics:Speechmatics",
         "streaming": "speechmatics:SpeechmaticsStream",
     },
+    "transformers": {"batch": "transformers:Transformers"},
     "whisper": {"batch": "whisper:Whisper"},
 }
 _MODE = re.compile(r"(.+?)(?:@(batch|stream(?:ing)?|live|realtime))?", re.I | re.S)
@@ -114,5 +115,7 @@ def _candidates(entries: Entries) -> Iterator[Provider]:
     taken |= {entry.type.lower() for entry in entries.values() if entry.type and not entry.base_url}
     keys = {entry.api_key_env for entry in entries.values() if entry.api_key_env}
     for kind in BUILT_IN:
-        if kind not in taken and getattr(adapter(kind, "batch"), "default_key_env", "") not in keys:
+        found = adapter(kind, "batch")
+        is_set_up = kind in taken or getattr(found, "default_key_env", "") in keys
+        if not is_set_up and not found.only_by_name:
             yield make_provider(kind, {})

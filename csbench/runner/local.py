@@ -37,9 +37,11 @@ class LocalBackend:
             with self._processes:
                 self._idle.append(self._processes.enter_context(process_pool(1)))
                 try:
-                    await in_pool(self._idle[0], self._provider.prepare)
+                    most = await in_pool(self._idle[0], self._provider.prepare)
                 except Exception as error:
                     raise Failure(Cause.SETUP, f"the model can't be prepared: {error}") from error
+                self.concurrency = min(self.concurrency, most or self.concurrency)
+                self._workers = anyio.Semaphore(self.concurrency)
                 yield
 
     @asynccontextmanager
@@ -47,6 +49,10 @@ class LocalBackend:
         yield partial(self._attempt, job)
 
     async def _attempt(self, job: Job) -> Response:
+        async with self._workers:
+            return await self._in_a_worker(job)
+
+    async def _in_a_worker(self, job: Job) -> Response:
         process = self._idle.pop() if self._idle else self._processes.enter_context(process_pool(1))
         try:
             threads = cores() // self.concurrency

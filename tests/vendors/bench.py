@@ -7,8 +7,9 @@ from tests.support.project import Project
 from tests.vendors import FAKES
 from tests.vendors.fake import KEY, script, text_of
 
+LOCAL = ("transformers", "whisper")
 EVERY = [
-    f"{kind}-{mode}" for kind, modes in BUILT_IN.items() if kind != "whisper" for mode in modes
+    f"{kind}-{mode}" for kind, modes in BUILT_IN.items() if kind not in LOCAL for mode in modes
 ]
 STREAMS = [name for name in EVERY if name.endswith("streaming")]
 JOBS = [f"{kind}-batch" for kind in ("assemblyai", "gladia", "soniox", "speechmatics")]
