@@ -1,9 +1,11 @@
 """Every adapter, in every mode, through `csbench run` against its vendor's fake."""
 
 import json
+from functools import partial
 
 import msgspec
 import pytest
+from aiohttp import web
 
 from csbench import Transcript
 from tests.support.audio import numbered_wav
@@ -201,3 +203,35 @@ def test_a_failed_job_or_a_stream_cut_short_is_no_transcript(bench):
         fake.outcome = lambda job: "done"
         fake.cut = lambda count, fake=fake: fake.stream_slow_down if count == 2 else None
     bench.run_all()  # being told to slow down uses up no retry
+
+
+def test_no_redirect_is_followed(bench):
+    async def redirect(request):
+        return web.Response(status=307, headers={"location": request.path_qs})
+
+    for fake in bench.fakes.values():
+        fake.fault = lambda step, count: redirect
+    bench.run_all("--limit", 1, status=1)
+    assert bench.causes() == {name: {("pending", "setup")} for name in EVERY}
+    assert all(len(fake.calls) == 1 for fake in bench.fakes.values())
+
+
+def test_a_stream_that_stalls_or_babbles_fails_and_an_echoed_key_is_hidden(tmp_path):
+    async def misbehave(request, says):
+        await (socket := web.WebSocketResponse()).prepare(request)
+        for text in says:
+            await socket.send_str(text)
+        async for _ in socket:
+            pass
+        return socket
+
+    with bench_for(tmp_path, ["deepgram-streaming"]) as bench:
+        bench.set_up(retries=0, timeout=2, concurrency=1)
+        bench.add_clips(3)
+        says = [], ["<html>"], [json.dumps({"type": "Error", "description": KEY})]
+        [fake] = bench.fakes.values()
+        fake.fault = lambda step, count: partial(misbehave, says=says[count])
+        output = bench.run_all(status=1)
+    causes = {"timeout", "malformed_reply", "server_error"}
+    assert bench.causes() == {"deepgram-streaming": {("failed", cause) for cause in causes}}
+    assert KEY.encode() not in output.encode() + bench.written_bytes()
