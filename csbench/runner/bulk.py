@@ -16,7 +16,7 @@ Item = tuple[Transcript, list[Transcript | None], tuple[str, ...]]
 """A reference, each system's hypothesis, and the languages."""
 
 _CHARACTERS_WORTH_A_POOL = 2_000_000
-_SLOW_NORMALIZERS = {"whisper": 10, "krisp": 10}
+_SLOW_NORMALIZERS = {"whisper": 10, "krisp": 4}
 
 
 class BulkScorer(ExitStack):
