@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from csbench.api.benchmark import run as run
     from csbench.api.compare import compare as compare
     from csbench.api.demo import init as init
+    from csbench.api.gating import gate as gate
     from csbench.api.perturb import perturb as perturb
     from csbench.api.results import export_srb as export_srb
     from csbench.api.results import load_results as load_results
@@ -25,6 +26,7 @@ _HOMES = {
     "api.benchmark": ["run"],
     "api.compare": ["compare"],
     "api.demo": ["init"],
+    "api.gating": ["gate"],
     "api.perturb": ["perturb"],
     "api.results": ["export_srb", "load_results", "rescore", "write_report"],
     "api.texts": ["score"],

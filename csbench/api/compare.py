@@ -81,16 +81,28 @@ class Comparing:
         folder = Path(output).absolute() if output else None
         self.summary = Analysis(trials, grouping, {}, self._provenance(reference)).summary(folder)
         if folder:
-            from csbench.report.write import claim_folder, write_reports
-
-            claim_folder(folder)
-            write_reports(self.summary, folder)
+            self._write(folder)
 
     def alignment(self, trial: Trial) -> Alignment:
         reference, heard = self._references[trial.clip_id], self._heard[trial.provider]
         return self._scorer.score(
             reference.transcript, heard.get(trial.clip_id), reference.languages
         )[1]
+
+    def _write(self, folder: Path) -> None:
+        from csbench.report.evidence import Evidence
+        from csbench.report.html.page import PageOptions
+        from csbench.report.write import claim_folder, write_reports
+
+        heard = self._heard
+        evidence = Evidence(
+            {key: (each.transcript, each.languages) for key, each in self._references.items()},
+            {Trial(name, key): t.text for name, own in heard.items() for key, t in own.items()},
+            lambda trials: [heard[each.provider].get(each.clip_id) for each in trials],
+            lambda: self._scorer,
+        )
+        claim_folder(folder)
+        write_reports(self.summary, evidence, folder, PageOptions())
 
     def _paired(self, name: str, documents: Mapping[str, Document]) -> dict[str, Transcript]:
         """Two single texts are a pair, if either has no id but its file's name."""

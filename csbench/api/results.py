@@ -11,7 +11,9 @@ from csbench.api.scoring_options import ScoringOptions, scoring_settings, side_b
 from csbench.config import load_config
 from csbench.errors import InputError
 from csbench.report.analysis import Analysis
+from csbench.report.evidence import stored_evidence
 from csbench.report.grouping import Grouping
+from csbench.report.html.page import PageOptions
 from csbench.report.load import dataset_languages, load_analysis, stored_scoring, summarize
 from csbench.report.summary import Summary
 from csbench.report.write import write_reports
@@ -41,13 +43,17 @@ def load_results(
 def write_report(
     results: AnyPath | None = None,
     *,
+    embed_audio: bool = False,
+    details: int | None = None,
     config: AnyPath | None = None,
     **options: Unpack[ReportOptions],
 ) -> Summary:
-    """Write a results folder's reports again."""
+    """Write a results folder's reports again. `details` is how many clips the page aligns."""
+    page = PageOptions(embed_audio, details)
     with open_results(load_config(config).path(results, "output")) as opened:
         summary = _summary(opened, options)
-        write_reports(summary, opened.folder)
+        evidence = stored_evidence(opened, summary.provenance.scoring, trusted=False)
+        write_reports(summary, evidence, opened.folder, page)
         return summary
 
 
@@ -77,6 +83,7 @@ async def rescore(
     results: AnyPath | None = None,
     *,
     ground_truth: AnyPath | None = None,
+    embed_audio: bool = False,
     config: AnyPath | None = None,
     **options: Unpack[ScoringOptions],
 ) -> Summary:
@@ -92,7 +99,7 @@ async def rescore(
         scoring = apply_scoring(opened, scoring)
         opened.forget_scores()
         await score_unscored(opened, scoring, pool)
-        return publish(opened, scoring)
+        return publish(opened, scoring, embed_audio=embed_audio)
 
 
 def apply_scoring(results: Results, settings: ScoringSettings) -> ScoringSettings:
@@ -103,9 +110,12 @@ def apply_scoring(results: Results, settings: ScoringSettings) -> ScoringSetting
     return settings
 
 
-def publish(results: Results, settings: ScoringSettings) -> Summary:
+def publish(results: Results, settings: ScoringSettings, *, embed_audio: bool = False) -> Summary:
+    """Write the reports of results that have just been scored with these settings."""
     summary = summarize(results, settings)
-    write_reports(summary, results.folder)
+    evidence = stored_evidence(results, settings, trusted=True)
+    page = PageOptions(embed_audio)
+    write_reports(summary, evidence, results.folder, page, reuse=not embed_audio)
     return summary
 
 

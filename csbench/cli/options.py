@@ -18,6 +18,9 @@ ground_truth = click.option(
     metavar="PATH",
     help="References, as a folder or a file.  [default: ground-truth beside the manifest]",
 )
+embed_audio = click.option(
+    "--embed-audio", is_flag=True, help="Put the audio inside report.html, as one file to send."
+)
 by = click.option(
     "--by", metavar="FIELD", multiple=True, help="Slice the results on a field. Repeatable."
 )

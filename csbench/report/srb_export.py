@@ -1,7 +1,5 @@
 """Results in the files of Speech Robust Bench, under its names and with its columns."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -10,6 +8,7 @@ from pathlib import Path
 
 from csbench.records import CLEAN, Trial
 from csbench.report.rows import Cell, Row, clip_of, draw_of
+from csbench.report.spreadsheet import Line, delimited
 from csbench.scoring.scorer import Scorer
 from csbench.scoring.scores import WER, Scores
 from csbench.storage.files import storage_errors, write_file
@@ -26,8 +25,6 @@ _COLUMNS = {
     "collated_PertRob_results.csv": ["Unnamed: 0", *_UTTERANCE, "pert_idx", *_SETTING],
     "full_result_df.csv": [*_UTTERANCE, *_SETTING, "runid"],
 }
-_FORMULA = ("=", "+", "-", "@", "\t", "\r")
-Line = Sequence[object]
 
 
 def export_srb(
@@ -92,15 +89,9 @@ def _utterances(
 
 
 def _write(path: Path, columns: Sequence[str], lines: Iterable[Line]) -> None:
-    """With pandas' unnamed index first. Text that a spreadsheet would run gets an apostrophe."""
-    text = io.StringIO()
-    writer = csv.writer(
-        text, "excel-tab" if path.suffix == ".tsv" else "excel", lineterminator="\n"
-    )
-    writer.writerow(["", *columns])
-    for number, line in enumerate(lines):
-        cells = (f"'{x}" if isinstance(x, str) and x.startswith(_FORMULA) else x for x in line)
-        writer.writerow([number, *cells])
+    """With pandas' unnamed index first."""
+    numbered = ((number, *line) for number, line in enumerate(lines))
+    text = delimited([("", *columns), *numbered], "excel-tab" if path.suffix == ".tsv" else "excel")
     with storage_errors(f"the folder {path.parent}"):
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_file(path, text.getvalue().encode())
+        write_file(path, text.encode())

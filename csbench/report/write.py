@@ -4,17 +4,27 @@ from pathlib import Path
 
 from csbench.errors import InputError
 from csbench.report.as_json import errors_json, summary_json
+from csbench.report.evidence import Evidence
+from csbench.report.html.page import PageOptions, fingerprint, is_current, render_page
 from csbench.report.markdown import render_markdown
 from csbench.report.summary import Summary
+from csbench.report.trials_csv import trials_csv
 from csbench.storage.files import pretty_json, storage_errors, write_file
 from csbench.storage.results import REPORTS, STORE
 
 
-def write_reports(summary: Summary, folder: Path) -> None:
+def write_reports(
+    summary: Summary, evidence: Evidence, folder: Path, options: PageOptions, *, reuse: bool = False
+) -> None:
+    """With `reuse`, a page that shows these very results is left as it is."""
     with storage_errors(f"the folder {folder}"):
         write_file(folder / "report.json", pretty_json(summary_json(summary)))
         write_file(folder / "report.md", render_markdown(summary).encode())
         write_file(folder / "errors.json", pretty_json(errors_json(summary)))
+        write_file(folder / "trials.csv", table := trials_csv(summary, evidence))
+        page, mark = folder / "report.html", fingerprint(summary, table, options)
+        if not (reuse and is_current(page, mark)):
+            write_file(page, render_page(summary, evidence, folder, options, mark))
 
 
 def claim_folder(folder: Path) -> None:

@@ -15,6 +15,13 @@ from csbench.cli import options
     multiple=True,
     help="A run with --scenario, to set against this one's clean audio. Repeatable.",
 )
+@options.embed_audio
+@click.option(
+    "--details",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Align the N worst clips in report.html.  [default: up to 300, in 4 MB]",
+)
 @options.config
 def report(**arguments: Any) -> None:
     """Write a results folder's report again."""

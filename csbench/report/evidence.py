@@ -1,0 +1,63 @@
+"""The texts and the audio behind a summary, which let a reader check its numbers."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+
+import msgspec
+
+from csbench.errors import InputError
+from csbench.records import CLEAN, AudioSource, Record, Transcript, Trial
+from csbench.scoring.scorer import Scorer
+from csbench.scoring.settings import ScoringSettings
+from csbench.storage.results import Results
+from csbench.text.registry import BUILT_IN
+
+
+class Recording(Record, frozen=True):
+    """One clip under one condition, as the providers heard it."""
+
+    source: AudioSource
+    """Its path is relative to the results folder."""
+    hash: str
+    time_scale: float | None = 1.0
+
+
+class Evidence(msgspec.Struct, frozen=True):
+    references: Mapping[str, tuple[Transcript | None, tuple[str, ...]]]
+    """Each clip's reference and languages."""
+    texts: Mapping[Trial, str]
+    """What was heard in each answered trial."""
+    transcripts: Callable[[Sequence[Trial]], list[Transcript | None]]
+    scorer: Callable[[], Scorer]
+    recording: Callable[[Trial], Recording | None] | None = None
+
+
+def stored_evidence(results: Results, settings: ScoringSettings, *, trusted: bool) -> Evidence:
+    """`trusted` means that the user, and not the folder, named the normaliser."""
+    trials = [Trial(*msgspec.structs.astuple(row)[:4]) for row in results.outcomes()]
+    return Evidence(
+        {clip.id: (clip.reference, clip.languages) for clip in results.clips.values()},
+        {e.trial: e.transcript.text for e in results.entries(trials) if e.transcript},
+        lambda trials: [entry.transcript for entry in results.entries(trials)],
+        partial(_scorer, settings, trusted),
+        partial(_recording, results),
+    )
+
+
+def _scorer(settings: ScoringSettings, trusted: bool) -> Scorer:
+    """A results folder may be a stranger's, and showing it must not run their code."""
+    if trusted or settings.normalizers[0] in BUILT_IN:
+        with suppress(InputError):  # its extra isn't installed here
+            return Scorer(msgspec.structs.replace(settings, normalizers=settings.normalizers[:1]))
+    return Scorer(msgspec.structs.replace(settings, normalizers=("basic",)))
+
+
+def _recording(results: Results, trial: Trial) -> Recording | None:
+    if trial.condition == CLEAN:
+        clip = results.clips[trial.clip_id]
+        return Recording(clip.source, clip.audio_hash)
+    made = results.renderings.get((trial.clip_id, trial.condition, trial.draw))
+    if made is None:
+        return None
+    return Recording(AudioSource(made.path), made.rendered.audio.hash, made.rendered.time_scale)

@@ -1,0 +1,79 @@
+"""The page's first sentences."""
+
+from collections.abc import Iterator
+
+from csbench.errors import counted, first_few
+from csbench.records import CLEAN
+from csbench.report.summary import Summary, System
+from csbench.report.tables import with_interval
+
+_MOST_PROVIDERS = 4
+
+
+def tested(summary: Summary) -> str:
+    about = summary.provenance
+    providers = dict.fromkeys(system.provider for system in summary.systems)
+    conditions = dict.fromkeys(system.condition for system in summary.systems)
+    sentence = f"{counted(len(providers), 'provider')} on " if providers else ""
+    sentence += counted(about.clips, "clip")
+    if seconds := about.audio_seconds:
+        size, unit = (3600, "hours") if seconds >= 7200 else (60, "minutes")
+        sentence += f" ({seconds / size:,.1f} {unit})" if seconds >= 60 else f" ({seconds:.0f} s)"
+    if len(conditions) > 1:
+        sentence += f", under {len(conditions):,} conditions"
+    elif conditions and CLEAN not in conditions:
+        sentence += f", under {next(iter(conditions))}"
+    spoken = "Language" if len(about.languages) == 1 else "Languages"
+    return (
+        f"{sentence}. {spoken}: {first_few(about.languages)}."
+        if about.languages
+        else f"{sentence}."
+    )
+
+
+def standing(summary: Summary) -> Iterator[str]:
+    """The lowest WER, and where each provider does worst."""
+    rated = [system for system in summary.systems if system.wer and system.wer.rate is not None]
+    if not rated:
+        return
+    first = CLEAN if any(system.condition == CLEAN for system in rated) else rated[0].condition
+    rivals = sorted((system for system in rated if system.condition == first), key=_rate)
+    where = "on clean audio" if first == CLEAN else f"under {first}"
+    where = "on this dataset" if len(rivals) == len(rated) and first == CLEAN else where
+    best = [system for system in rivals if _rate(system) == _rate(rivals[0])]
+    if len(rivals) == 1:
+        yield f"{best[0].provider} has a word error rate (WER) of {_wer(best[0])} {where}."
+    elif not any(system.pending for system in rivals):  # or they heard different clips
+        names = first_few(system.provider for system in best)
+        has = "has" if len(best) == 1 else "share"
+        yield f"{names} {has} the lowest word error rate (WER) {where}: {_wer(best[0])}." + (
+            _certainty(summary, best[0]) if len(best) == 1 else ""
+        )
+    for rival in rivals[:_MOST_PROVIDERS]:
+        own = [s for s in rated if s.provider == rival.provider and not s.pending]
+        if len(own) > 1 and (worst := max(own, key=_rate)).condition != first:
+            yield f"{worst.provider} does worst under {worst.condition}: {_wer(worst)}."
+
+
+def _certainty(summary: Summary, best: System) -> str:
+    """The lowest figure is no win until the paired tests say so."""
+    key, doubts, wins = (best.provider, best.condition), [], 0
+    for each in summary.comparisons:
+        pair = each.first, each.second
+        if each.metric.name == "wer" and key in pair and each.first[1] == each.second[1]:
+            place, other = ("first", each.second) if key == each.first else ("second", each.first)
+            if each.verdict == f"{place} is better":
+                wins += 1
+            else:
+                doubts.append(other[0])
+    if doubts:
+        return f" Its lead over {first_few(doubts)} may be chance."
+    return " Its lead is beyond chance." if wins else ""
+
+
+def _rate(system: System) -> float:
+    return (system.wer and system.wer.rate) or 0
+
+
+def _wer(system: System) -> str:
+    return with_interval(system.figures["wer"])

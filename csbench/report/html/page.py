@@ -1,0 +1,106 @@
+"""Putting the page together."""
+
+import hashlib
+from base64 import b64encode
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+import msgspec
+
+from csbench.errors import InputError
+from csbench.records import Record
+from csbench.report import overview
+from csbench.report.evidence import Evidence
+from csbench.report.sections import sections
+from csbench.report.summary import DISCLAIMER, Summary
+
+_ASSETS = Path(__file__).with_name("assets")
+_STYLES = ("page.css", "clips.css")
+_SCRIPTS = ("dom.js", "alignment.js", "clip.js", "list.js", "charts.js", "page.js")
+_POLICY = (
+    "default-src 'none'; script-src {}; style-src 'unsafe-inline'; img-src data: blob:; "
+    "media-src {}; base-uri 'none'; form-action 'none'"
+)
+
+
+class PageOptions(Record, frozen=True):
+    embed_audio: bool = False
+    details: int | None = None
+    """How many clips get their alignments, whatever the size of the page."""
+
+    def __post_init__(self) -> None:
+        if self.details is not None and self.details < 0:
+            raise InputError("details must be a number of clips")
+
+
+def fingerprint(summary: Summary, trials: bytes, options: PageOptions) -> str:
+    """Changes with anything that the page shows but the time. `trials` stands for the texts."""
+    about = msgspec.structs.replace(summary.provenance, generated_at="")
+    shown = msgspec.structs.replace(summary, provenance=about, folder=None)
+    return hashlib.sha256(msgspec.msgpack.encode([shown, options, trials])).hexdigest()
+
+
+def is_current(page: Path, mark: str) -> bool:
+    with suppress(FileNotFoundError), page.open("rb") as file:
+        return mark.encode() in file.read(400)
+    return False
+
+
+def render_page(
+    summary: Summary, evidence: Evidence, folder: Path, options: PageOptions, mark: str
+) -> bytes:
+    # A run that changes nothing needs none of these.
+    import jinja2
+
+    from csbench.report.html import lead
+    from csbench.report.html.audio import Players
+    from csbench.report.html.clips import Catalogue
+    from csbench.report.html.layout import lay_out
+
+    players = Players(evidence, folder, embed=options.embed_audio)
+    catalogue = Catalogue(summary, evidence, players, options.details)
+    layout = lay_out(summary, dict(sections(summary)), catalogue)
+    scripts = ['"use strict";\n' + _assets(_SCRIPTS)]
+    if any(section.has_chart for section in layout):
+        scripts.append(_plotly())
+    hashes = (b64encode(hashlib.sha256(each.encode()).digest()).decode() for each in scripts)
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters["json"] = _json
+    page = environment.from_string(_assets(("page.html",))).render(
+        fingerprint=mark,
+        policy=_POLICY.format(
+            " ".join(f"'sha256-{each}'" for each in hashes),
+            "data:" if options.embed_audio else "'self' file:",
+        ),
+        style=_assets(_STYLES),
+        scripts=scripts,
+        about=summary.provenance,
+        tested=lead.tested(summary),
+        findings=[*lead.standing(summary), *overview.findings(summary)],
+        complete=summary.complete,
+        disclaimer=DISCLAIMER,
+        sections=layout,
+        clips=catalogue.data,
+        embedded=players.embedded,
+    )
+    return page.encode()
+
+
+def _assets(names: tuple[str, ...]) -> str:
+    return "\n".join((_ASSETS / name).read_text(encoding="utf-8") for name in names)
+
+
+def _plotly() -> str:
+    """The chart library, from the package of its makers, whose Python side is slow to import."""
+    spec = find_spec("plotly")
+    if spec is None or spec.origin is None:
+        raise InputError("report.html needs the package plotly: install csbench again")
+    return (Path(spec.origin).parent / "package_data/plotly.min.js").read_text(encoding="utf-8")
+
+
+def _json(value: object) -> str:
+    """With no `<`, nothing in it can end its script element."""
+    return msgspec.json.encode(value).decode().replace("<", "\\u003c")

@@ -1,0 +1,37 @@
+"""trials.csv: a row for each trial."""
+
+from collections.abc import Iterator
+
+from csbench.report.evidence import Evidence
+from csbench.report.spreadsheet import Line, delimited
+from csbench.report.summary import Summary
+
+_COLUMNS = (
+    *("provider", "condition", "clip_id", "draw", "status"),
+    *("wer", "errors", "reference_length", "substitutions", "deletions", "insertions"),
+    *("cer", "character_errors", "reference_characters"),
+    *("latency_ms", "cost_usd", "cause", "message", "reference", "hypothesis"),
+)
+_UNSCORED = (None,) * 9
+
+
+def trials_csv(summary: Summary, evidence: Evidence) -> bytes:
+    """With a byte order mark, without which Excel garbles all text but ASCII."""
+    return delimited(_lines(summary, evidence)).encode("utf-8-sig")
+
+
+def _lines(summary: Summary, evidence: Evidence) -> Iterator[Line]:
+    yield _COLUMNS
+    for result in summary.trials:
+        trial, scores = result.trial, result.scores
+        counts: Line = _UNSCORED
+        if scores and (wer := scores.wer) and (cer := scores.cer):
+            kinds = wer.substitutions, wer.deletions, wer.insertions
+            counts = wer.rate, *wer.ratio, *kinds, cer.rate, *cer.ratio
+        reference = evidence.references[trial.clip_id][0]
+        yield (
+            *(trial.provider, trial.condition, trial.clip_id, trial.draw, result.status),
+            *counts,
+            *(result.latency_ms, result.cost_usd, result.cause, result.message),
+            *(reference and reference.text, evidence.texts.get(trial)),
+        )

@@ -1,0 +1,75 @@
+"""The gate: it passes only what it can show to be good enough."""
+
+import pytest
+
+import csbench
+from csbench import InputError
+from tests.support.fake_openai import reply
+
+
+@pytest.fixture
+def run(project, server):
+    """Runs 20 clips into a folder. The provider gets one word wrong in the first `wrong`."""
+    project.add_clips(20)
+
+    async def run(folder, wrong, provider="fake", **options):
+        server.say = lambda call: f"{'slip' if call.clip < wrong else 'clip'} number {call.clip}"
+        options = {"normalizer": "basic", "refresh": True, "output": folder} | options
+        await csbench.run(providers=provider, **options)
+
+    return run
+
+
+async def test_a_threshold_sets_the_exit_status(project, run):
+    await run("results", wrong=6)
+    assert "10.0% (6 in 60 words) is within 10%" in project.csbench("gate", "--max-wer", "10%")
+    assert "FAIL" in project.csbench("gate", "--max-wer", "0.099", status=1)
+    assert "give a fraction" in project.csbench("gate", "--max-wer", "12", status=2)
+    for wrong in ({}, {"max_wer": "nan"}, {"max_wer": "x"}, {"max_wer": 1, "providers": "fak"}):
+        with pytest.raises(InputError):
+            csbench.gate(**wrong)
+
+
+async def test_only_a_loss_beyond_chance_fails(run):
+    for folder, wrong in {"old": 4, "near": 5, "far": 16}.items():
+        await run(folder, wrong)
+    assert csbench.gate("near", baseline="old")
+    assert csbench.gate("old", baseline="far")
+    outcome = csbench.gate("far", baseline="old", max_wer="50%")
+    assert not outcome
+    assert [check.passed for check in outcome.checks] == [True, False]
+    assert "+20.0 points" in outcome.checks[1].reason
+
+
+async def test_providers_are_paired_by_name_or_as_told(run):
+    await run("old", wrong=4)
+    await run("new", wrong=4, provider="fake:b")
+    assert csbench.gate("new", baseline="old")
+    await run("new", wrong=16)
+    [unpaired, worse] = csbench.gate("new", baseline="old").checks
+    assert "the baseline has no WER for fake:b" in unpaired.reason
+    assert not unpaired.passed and not worse.passed
+    assert csbench.gate("new", baseline="old", providers="fake:b", baseline_provider="fake")
+
+
+async def test_what_cannot_be_shown_to_pass_fails(run, server):
+    await run("old", wrong=0)
+    await run("few", wrong=3, limit=3)
+    [check] = csbench.gate("few", baseline="old").checks
+    assert not check.passed
+    assert "leaving out 17 clips" in check.reason
+    server.behave = lambda call: reply(401) if call.clip > 10 else None
+    await run("stopped", wrong=0, cache="other", concurrency=1)
+    [check] = csbench.gate("stopped", max_wer=1).checks
+    assert (check.passed, check.reason) == (False, "incomplete: 9 trials pending")
+
+
+async def test_results_that_do_not_compare_are_refused(project, run):
+    await run("old", wrong=0)
+    await run("raw", wrong=0, normalizer="none")
+    with pytest.raises(InputError, match="normalised differently"):
+        csbench.gate("raw", baseline="old")
+    project.set_clips([project.clip(0, text="other words"), project.clip(1)])
+    await run("edited", wrong=0)
+    with pytest.raises(InputError, match="other references for c0:"):
+        csbench.gate("edited", baseline="old")
