@@ -31,6 +31,8 @@ class Evidence(msgspec.Struct, frozen=True):
     transcripts: Callable[[Sequence[Trial]], list[Transcript | None]]
     scorer: Callable[[], Scorer]
     recording: Callable[[Trial], Recording | None] | None = None
+    records: object = None
+    """All that `references` and `recording` come from, for telling whether it has changed."""
 
 
 def stored_evidence(results: Results, settings: ScoringSettings, *, trusted: bool) -> Evidence:
@@ -42,6 +44,7 @@ def stored_evidence(results: Results, settings: ScoringSettings, *, trusted: boo
         lambda trials: [entry.transcript for entry in results.entries(trials)],
         partial(_scorer, settings, trusted),
         partial(_recording, results),
+        [*results.clips.values(), *results.renderings.values()],
     )
 
 

@@ -21,7 +21,7 @@ class Mistakes:
         self._counts = {
             kind: defaultdict[tuple[str, ...], Counter[str]](Counter) for kind in _KINDS
         }
-        self._agreed: list[list[str]] = []
+        self._agreed: list[tuple[float, list[str]]] = []
 
     def add(self, clip: str, answers: Mapping[str, Alignment]) -> None:
         """Count one clip, from the alignment of each provider that answered it."""
@@ -36,11 +36,12 @@ class Mistakes:
         witnesses = [each for each in answers.values() if each.heard]
         if len(witnesses) > 1:
             said = witnesses[0].said
+            doubt = min(len(each.edits) for each in witnesses) / max(len(said), 1)
             for start, end, words in sorted(set.intersection(*map(_disputes, witnesses))):
                 before = said[max(start - _CONTEXT_WORDS, 0) : start]
                 around = [*before, "[…]", *said[end : end + _CONTEXT_WORDS]]
                 parts = said[start:end], words, around
-                self._agreed.append([clip, *map(" ".join, parts), str(len(witnesses))])
+                self._agreed.append((doubt, [clip, *map(" ".join, parts), str(len(witnesses))]))
 
     def commonest(self) -> Iterator[Table]:
         names = list(self._providers) if len(self._providers) > 1 else []
@@ -60,8 +61,10 @@ class Mistakes:
             "otherwise. That usually means that the reference is wrong, so listen to these first. "
             "Models of one family also share their mistakes."
         )
-        # Agreeing to leave a word out, often a filler, is the weakest sign.
-        ranked = sorted(self._agreed, key=lambda row: (not row[2], -int(row[-1])))
+        # Agreement says most in a clip that is otherwise heard well, and least about a deletion.
+        ranked = [
+            row for _, row in sorted(self._agreed, key=lambda each: (not each[1][2], each[0]))
+        ]
         header = ["Clip", "Reference", "All heard", "Where", "Providers"]
         yield Table(header, ranked[:_MOST_PLACES], 4)
         if len(ranked) > _MOST_PLACES:

@@ -54,10 +54,9 @@ def findings(summary: Summary) -> list[str]:
     comparisons = [each for each in summary.comparisons if each.metric.name == "wer"]
     sentences = [_sentence(each, summary.cluster_unit) for each in comparisons]
     if len(sentences) > _MOST_SENTENCES:
-        real = sum(each.verdict.endswith("better") for each in comparisons)
         clean = [s for s, c in zip(sentences, comparisons, strict=True) if c.first[1] == CLEAN]
         sentences = clean if len(clean) <= _MOST_SENTENCES else []
-        sentences.append(f"Of {len(comparisons):,} differences in WER, {real:,} are beyond chance.")
+        sentences.append(tally(summary))
     return sentences + [
         f"The order depends on the normaliser: {label(a.first)} leads {label(a.second)} under "
         f"{a.metric.part}, and trails it under {b.metric.part}."
@@ -65,12 +64,20 @@ def findings(summary: Summary) -> list[str]:
     ]
 
 
+def tally(summary: Summary) -> str:
+    verdicts = [each.verdict for each in summary.comparisons if each.metric.name == "wer"]
+    real = sum(each.endswith("better") for each in verdicts)
+    are = "is" if real == 1 else "are"
+    return f"Of {counted(len(verdicts), 'difference')} in WER, {real:,} {are} beyond chance."
+
+
 def verdict(comparison: Comparison, unit: str) -> str:
     winner = comparison.first if comparison.verdict == "first is better" else comparison.second
+    alone = comparison.first[0] == comparison.second[0] and winner[1] == CLEAN
     return {
         "too close to call": "too close to call on this data",
         "too few clusters": f"too few {unit}s to tell",
-    }.get(comparison.verdict, f"{label(winner)} is better")
+    }.get(comparison.verdict, "clean audio is better" if alone else f"{label(winner)} is better")
 
 
 def caveats(summary: Summary) -> list[str]:

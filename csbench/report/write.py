@@ -16,14 +16,15 @@ from csbench.storage.results import REPORTS, STORE
 def write_reports(
     summary: Summary, evidence: Evidence, folder: Path, options: PageOptions, *, reuse: bool = False
 ) -> None:
-    """With `reuse`, a page that shows these very results is left as it is."""
+    """With `reuse`, a page and a CSV that show these very results are left as they are."""
     with storage_errors(f"the folder {folder}"):
         write_file(folder / "report.json", pretty_json(summary_json(summary)))
         write_file(folder / "report.md", render_markdown(summary).encode())
         write_file(folder / "errors.json", pretty_json(errors_json(summary)))
-        write_file(folder / "trials.csv", table := trials_csv(summary, evidence))
-        page, mark = folder / "report.html", fingerprint(summary, table, options)
-        if not (reuse and is_current(page, mark)):
+        page, table = folder / "report.html", folder / "trials.csv"
+        mark = fingerprint(summary, evidence, options)
+        if not (reuse and is_current(page, mark) and table.exists()):
+            write_file(table, trials_csv(summary, evidence))
             write_file(page, render_page(summary, evidence, folder, options, mark))
 
 

@@ -64,7 +64,9 @@ def differences(summary: Summary) -> list[Chart]:
     points = [
         point(
             "beyond chance" if each.verdict.endswith("better") else "too close to call",
-            f"{label(each.first)} less {label(each.second)}",
+            f"{each.first[0]}: {each.first[1]} less {each.second[1]}"
+            if each.first[0] == each.second[0]
+            else f"{label(each.first)} less {label(each.second)}",
             Estimate(each.difference, each.interval),
         )
         for each in found

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from csbench.errors import counted, first_few
 from csbench.records import CLEAN
+from csbench.report import overview
 from csbench.report.summary import Summary, System
 from csbench.report.tables import with_interval
 
 _MOST_PROVIDERS = 4
+_MOST_SENTENCES = 3
 
 
 def tested(summary: Summary) -> str:
@@ -31,7 +33,18 @@ def tested(summary: Summary) -> str:
     )
 
 
-def standing(summary: Summary) -> Iterator[str]:
+def findings(summary: Summary) -> tuple[list[str], list[str]]:
+    """The sentences that are shown, and those that are folded away when there are many."""
+    every = overview.findings(summary)
+    if len(every) <= _MOST_SENTENCES:
+        return [*_standing(summary), *every], []
+    shown = [*_standing(summary), overview.tally(summary)]
+    if changes := len(summary.order_changes()):
+        shown.append(f"The normaliser decides the order of {counted(changes, 'pair')}.")
+    return shown, [sentence for sentence in every if sentence not in shown]
+
+
+def _standing(summary: Summary) -> Iterator[str]:
     """The lowest WER, and where each provider does worst."""
     rated = [system for system in summary.systems if system.wer and system.wer.rate is not None]
     if not rated:

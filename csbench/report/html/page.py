@@ -10,7 +10,6 @@ import msgspec
 
 from csbench.errors import InputError
 from csbench.records import Record
-from csbench.report import overview
 from csbench.report.evidence import Evidence
 from csbench.report.sections import sections
 from csbench.report.summary import DISCLAIMER, Summary
@@ -34,11 +33,12 @@ class PageOptions(Record, frozen=True):
             raise InputError("details must be a number of clips")
 
 
-def fingerprint(summary: Summary, trials: bytes, options: PageOptions) -> str:
-    """Changes with anything that the page shows but the time. `trials` stands for the texts."""
+def fingerprint(summary: Summary, evidence: Evidence, options: PageOptions) -> str:
+    """Changes with anything that the page shows but the time."""
     about = msgspec.structs.replace(summary.provenance, generated_at="")
     shown = msgspec.structs.replace(summary, provenance=about, folder=None)
-    return hashlib.sha256(msgspec.msgpack.encode([shown, options, trials])).hexdigest()
+    parts = [shown, options, evidence.records, list(evidence.texts.values())]
+    return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()
 
 
 def is_current(page: Path, mark: str) -> bool:
@@ -79,7 +79,7 @@ def render_page(
         scripts=scripts,
         about=summary.provenance,
         tested=lead.tested(summary),
-        findings=[*lead.standing(summary), *overview.findings(summary)],
+        findings=lead.findings(summary),
         complete=summary.complete,
         disclaimer=DISCLAIMER,
         sections=layout,

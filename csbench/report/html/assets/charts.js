@@ -10,7 +10,7 @@ const THEMES = {
     series: ["#82b4f0", "#f5a06a", "#62c9ac", "#cf9be3", "#dcc257", "#f28cb1", "#7fd6ee", "#b0b5bd"],
   },
 };
-const SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x", "star"];
+const SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x", "circle-open"];
 
 // Plotly reads some markup in its labels, and ours come from the user's files.
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");

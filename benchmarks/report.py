@@ -1,0 +1,131 @@
+"""What report.html and trials.csv cost to write and to open, on stores of made-up trials.
+
+python benchmarks/report.py [CLIPS PROVIDERS CONDITIONS]
+
+The time to open the page needs chromium on PATH.
+"""
+
+import random
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import msgspec
+from measure import measure, print_table
+
+from csbench.api.results import apply_scoring
+from csbench.conditions.scenarios import SCENARIOS
+from csbench.records import (
+    CLEAN,
+    AudioSource,
+    ConditionInfo,
+    Entry,
+    ProviderInfo,
+    Response,
+    Transcript,
+    Trial,
+)
+from csbench.scoring.scorer import Scorer
+from csbench.scoring.settings import ScoringSettings
+from csbench.storage.results import open_results
+from csbench.storage.rows import StoredClip
+
+WORDS = """we need to check the plan before a meeting with our client about prices and delivery
+vamos revisar el contrato mañana por favor gracias equipo semana próxima cuenta pedido""".split()  # noqa: SIM905
+# In a process of its own, so that imports count. The other reports are there to be subtracted.
+WRITE = """
+import gc, sys, time
+from pathlib import Path
+from csbench.api import results as api
+from csbench.report.as_json import summary_json
+from csbench.report.markdown import render_markdown
+from csbench.storage.files import pretty_json
+
+gc.set_threshold(50_000)
+with api.open_results(Path(sys.argv[1])) as results:
+    settings = api.apply_scoring(results, api.stored_scoring(results))
+    summary = api.summarize(results, settings)
+    started = time.process_time()
+    pretty_json(summary_json(summary)), render_markdown(summary)
+    between = time.process_time()
+    evidence = api.stored_evidence(results, settings, trusted=True)
+    api.write_reports(summary, evidence, results.folder, api.PageOptions(), reuse=True)
+    print(time.process_time() - between - (between - started))
+"""
+
+
+def make_store(folder, clips, providers, conditions):
+    """Each clip has four answers, from right to bad, which its trials share."""
+    chance = random.Random(0)
+    said = [chance.choices(WORDS, k=15) for _ in range(clips)]
+    stored = [
+        StoredClip(f"c{n}", "", 5000, AudioSource("none.wav"), ("en", "es"), {}, text(words))
+        for n, words in enumerate(said)
+    ]
+    named = {CLEAN: ConditionInfo(CLEAN)}
+    named |= {n: ConditionInfo(s.category) for n, s in list(SCENARIOS.items())[: conditions - 1]}
+
+    def entries(scorer):
+        for clip, words in zip(stored, said, strict=True):
+            answers = []
+            for share in (0.05, 0.15, 0.3, 0.6)[:conditions]:
+                heard = text(chance.choice(WORDS) if chance.random() < share else w for w in words)
+                scores = scorer.score(clip.reference, heard, clip.languages)[0]
+                answers.append((heard, msgspec.json.encode(scores)))
+            for provider in range(providers):
+                for at, condition in enumerate(named):
+                    answer = answers[min(chance.randint(0, (at + 3) % 4 + provider), at, 3)]
+                    response = Response(b"{}", chance.uniform(300, 600) * (1 + provider), 2e9)
+                    trial = Trial(f"provider-{provider}", clip.id, condition)
+                    yield Entry(trial, None, {}, "", response, *answer)
+
+    with open_results(folder, create=True) as results:
+        results.set_clips(stored)
+        results.set_setting("conditions", named)
+        for provider in range(providers):
+            results.set_provider(ProviderInfo(f"provider-{provider}", "openai", {}, "request"))
+        results.save(entries(Scorer(apply_scoring(results, ScoringSettings()))))
+
+
+def text(words):
+    return Transcript(" ".join(words))
+
+
+def seconds_to_use(page_file):
+    """From asking for the page until it is loaded whole, and a clip has been opened."""
+    if not shutil.which("chromium"):
+        return "–"
+    sys.path.insert(0, str(Path(__file__).parents[1]))
+    from tests.support.browser import chromium
+
+    with chromium() as browser:
+        page = browser.new_page()
+        started = time.perf_counter()
+        page.goto(page_file.as_uri())
+        page.evaluate("document.querySelector('#list a').click()")
+        page.locator(".alignment").first.wait_for()
+        return f"{time.perf_counter() - started:.2f} s"
+
+
+def row(folder, clips, providers, conditions):
+    make_store(folder, clips, providers, conditions)
+    first, again = (float(measure([sys.executable, "-c", WRITE, folder]).output) for _ in "12")
+    page = folder / "report.html"
+    shape = f"{clips * providers * conditions:,} ({clips:,} × {providers} × {conditions})"
+    size = f"{page.stat().st_size / 1e6:.1f} MB"
+    return shape, f"{first:.2f} s", f"{again:.2f} s", size, seconds_to_use(page)
+
+
+def main(*shape):
+    rows = []
+    for each in [shape] if shape else [(5000, 1, 1), (1000, 3, 100)]:
+        with tempfile.TemporaryDirectory() as scratch:
+            rows.append(row(Path(scratch), *each))
+    header = ["Trials (clips × providers × conditions)", "CPU for the page and the CSV", "Rerun"]
+    print_table([*header, "Page", "Usable after"], rows)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
