@@ -38,6 +38,7 @@ class _File(Section, frozen=True):
     scoring: Json = {}
     providers: dict[str, Json] = {}
     conditions: Json = {}
+    enhancers: dict[str, Json] = {}
 
 
 class Config(msgspec.Struct, frozen=True):
@@ -46,6 +47,7 @@ class Config(msgspec.Struct, frozen=True):
     scoring: Json
     providers: dict[str, ProviderSettings]
     conditions: Json
+    enhancers: dict[str, Json]
 
     @property
     def folder(self) -> Path:
@@ -80,7 +82,7 @@ def load_config(given: str | os.PathLike[str] | None) -> Config:
             providers[name] = msgspec.convert(entry, ProviderSettings)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
         raise InputError(f"{where}: {reworded(error, in_provider=where != str(path))}") from None
-    return Config(path, file.run, file.scoring, providers, file.conditions)
+    return Config(path, file.run, file.scoring, providers, file.conditions, file.enhancers)
 
 
 def reworded(error: Exception, *, in_provider: bool = False) -> str:

@@ -27,6 +27,10 @@ class AudioError(InputError):
     """Audio can't be read or decoded."""
 
 
+class EnhancerError(InputError):
+    """An enhancer gave no audio for a clip."""
+
+
 class StorageError(CsbenchError):
     """The cache or the results folder can't be used."""
 

@@ -34,6 +34,17 @@ class Segment(Record, frozen=True):
     words: tuple[Word, ...] = ()
 
 
+Heard = Literal["noise", "primary", "secondary", "mix"]
+
+
+class Label(Record, frozen=True):
+    """Who is heard in a stretch: the clip's speaker, another voice, both, or neither."""
+
+    start_ms: int
+    end_ms: int
+    label: Heard
+
+
 class StreamFigures(Record, frozen=True):
     """How a streamed transcript arrived. The two counts add over clips."""
 
@@ -61,6 +72,8 @@ class Transcript(Record, frozen=True):
     turns: tuple[Segment, ...] = ()
     """Who spoke when, where that is known apart from the words, as from an RTTM file."""
     stream: StreamFigures | None = None
+    labels: tuple[Label, ...] = ()
+    """Where a reference's speaker is heard, and where a voice that isn't to be transcribed."""
 
     @property
     def is_wordless(self) -> bool:
@@ -113,17 +126,6 @@ class AudioInfo(Record, frozen=True):
     """The usual extension for these bytes, or None where they have to be converted for upload."""
 
 
-Heard = Literal["noise", "primary", "secondary", "mix"]
-
-
-class Label(Record, frozen=True):
-    """Who is heard in a stretch: the clip's speaker, another voice, both, or neither."""
-
-    start_ms: int
-    end_ms: int
-    label: Heard
-
-
 class Rendered(Record, frozen=True):
     """What putting a clip under a condition gave."""
 
@@ -139,6 +141,10 @@ class ConditionInfo(Record, frozen=True):
     category: str
     difficulty: float | None = None
     """Measured on this dataset, for a condition that has no published one."""
+    twin: str | None = None
+    """For a condition with an enhancer: the same one without it."""
+    version: str | None = None
+    """A hash of its enhancers' settings, code and models."""
 
 
 class Clip(Record, frozen=True):

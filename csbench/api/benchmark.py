@@ -72,7 +72,7 @@ async def run(  # type: ignore[misc]
     ground_truth = settings.optional_path(ground_truth, "ground_truth")
     scoring = scoring_settings(options, settings)
     specs = [providers] if isinstance(providers, str) else providers
-    catalog = Catalog(settings.conditions, settings.folder)
+    catalog = Catalog(settings.conditions, settings.folder, settings.enhancers)
     named = [conditions] if isinstance(conditions, str) else conditions
     selection = catalog.select(named or settings.run.conditions)
     for notice in selection.notices():

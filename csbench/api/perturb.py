@@ -13,12 +13,12 @@ from csbench.conditions.condition import Condition
 from csbench.conditions.planner import Planner
 from csbench.conditions.recipe import Recipe, digest
 from csbench.conditions.render import render
-from csbench.conditions.rendering import Label, retime
+from csbench.conditions.rendering import retime
 from csbench.config import load_config
 from csbench.errors import DatasetError, InputError, counted, first_few
 from csbench.formats import audio_folder_export as export
 from csbench.formats.dataset import read_dataset
-from csbench.records import Clip, Json, Record
+from csbench.records import Clip, Json, Label, Record
 from csbench.runner.check import check_audio
 from csbench.storage.cache import Cache
 from csbench.storage.files import pretty_json, storage_errors, write_file
@@ -70,8 +70,9 @@ async def perturb(
         raise InputError("limit must be at least 1")
     settings = load_config(config)
     folder = settings.path(output, "output")
-    catalog = Catalog(settings.conditions, settings.folder)
-    selection = catalog.select([conditions] if isinstance(conditions, str) else conditions)
+    catalog = Catalog(settings.conditions, settings.folder, settings.enhancers)
+    named = [conditions] if isinstance(conditions, str) else conditions
+    selection = catalog.select(named, twins=False)
     for notice in selection.notices():
         log.info("%s", notice)
     problems: list[str] = []
@@ -161,7 +162,8 @@ def _describe(
             _add(folder / "ground-truth" / f"{item.stem}.json", pretty_json(whole))
         row = export.metadata_row(clip, clip_id, f"audio/{item.stem}.flac", reference)
         added = {"sourceId": clip.id, "condition": item.condition, "duration": outcome.seconds}
-        rows.append(row | added | ({"voiceLabels": outcome.labels} if outcome.labels else {}))
+        labels = outcome.labels or (reference and reference.labels)
+        rows.append(row | added | ({"voiceLabels": labels} if labels else {}))
     card = (
         f"{export.CARD_HEADER}\nMade by `csbench perturb` {__version__}, with seed {seed}, "
         f"under these conditions: {', '.join(f'`{name}`' for name in conditions)}.\n"

@@ -9,22 +9,29 @@ from pathlib import Path
 
 from csbench.conditions.condition import Condition, Perturbation, Selection, Skipped, Step
 from csbench.conditions.corpora import CORPORA
+from csbench.conditions.enhancers import preparation
+from csbench.conditions.enhancers.settings import BUILT_IN as BUILT_IN_ENHANCERS
+from csbench.conditions.enhancers.settings import Folder, read_enhancer
 from csbench.conditions.perturbations import ALIASES, BUILT_IN, SUITES, recorded_noise
 from csbench.conditions.scenarios import NOT_PERTURBATIONS, SCENARIOS
 from csbench.conditions.settings import Custom, Settings, convert
 from csbench.errors import InputError, missing_extra
-from csbench.records import CLEAN
+from csbench.records import CLEAN, Json
 
 Chain = tuple[Step, ...]
 
 
 class Catalog:
-    def __init__(self, table: Mapping[str, object], folder: Path) -> None:
-        """From the config's `[conditions]` table, and the folder that its paths start from."""
+    def __init__(
+        self, table: Mapping[str, object], folder: Path, enhancers: Mapping[str, Json] | None = None
+    ) -> None:
+        """From the config's `[conditions]` and `[enhancers]`, and the folder of their paths."""
         self.folder = folder.absolute()
         self.settings = convert(table, Settings, "conditions")
         self.perturbations = dict(BUILT_IN)
         self.custom: dict[str, Custom] = {}
+        self.enhancers = dict(BUILT_IN_ENHANCERS)
+        self.perturbations |= {name: each.step(name) for name, each in self.enhancers.items()}
         self._places: dict[str, str] = {}
         for name, place in self.settings.folders.items():
             if name.lower() not in CORPORA:
@@ -34,7 +41,7 @@ class Catalog:
                 )
             self._places[name.lower()] = place
         for name, place in self.settings.noises.items():
-            self._add(recorded_noise(name.lower(), f"noise from {place}"), "noises")
+            self._add(recorded_noise(name.lower(), f"noise from {place}"), "conditions.noises")
             self._places[name.lower()] = place
         for name, entry in self.settings.custom.items():
             own = self.custom[name.lower()] = convert(entry, Custom, f"conditions.custom.{name}")
@@ -48,12 +55,17 @@ class Catalog:
                 needs="code",
                 keep=True,
             )
-            self._add(perturbation, "custom")
+            self._add(perturbation, "conditions.custom")
+        for name, entry in (enhancers or {}).items():
+            enhancer = read_enhancer(name, entry)
+            self._add(enhancer.step(name.lower()), "enhancers")
+            self.enhancers[name.lower()] = enhancer
 
-    def select(self, specs: Iterable[str]) -> Selection:
+    def select(self, specs: Iterable[str], *, twins: bool = True) -> Selection:
         """The conditions that the SPECs name, each once. No SPEC at all means `clean`.
 
         A suite skips what can't be run here. Asking for such a thing by name is an error.
+        With `twins`, a condition that has an enhancer brings the same one without it.
         """
         conditions: dict[str, Condition] = {}
         skipped: dict[str, Skipped] = {}
@@ -62,17 +74,21 @@ class Catalog:
             for chains in product(*parts):
                 condition = Condition(sum(chains, ()))
                 for step in condition.steps[1:]:
-                    if step.perturbation.needs == "voice":
+                    is_folder = isinstance(self.enhancers.get(step.name), Folder)
+                    if is_folder or step.perturbation.needs == "voice":
                         raise InputError(
                             f"in the condition {spec!r}, {step.name} has to come first: "
                             "it replaces the audio"
                         )
-                conditions.setdefault(condition.name, condition)
+                for each in (condition.twin, condition) if twins else (condition,):
+                    conditions.setdefault(each.name, each)
         return Selection(tuple(conditions.values()), tuple(skipped.values()))
 
     def missing(self, perturbation: Perturbation) -> str | None:
         """What the perturbation needs and doesn't have, and how to get it."""
         key = perturbation.key
+        if key in self.enhancers:
+            return preparation.missing(self.enhancers[key])
         if perturbation.needs == "voice" and not find_spec("piper"):
             return str(missing_extra("synthetic speech", "tts"))
         if not self.place(key) and key in CORPORA:
@@ -100,7 +116,7 @@ class Catalog:
         return path
 
     def _add(self, perturbation: Perturbation, table: str) -> None:
-        key, where = perturbation.key, f"[conditions.{table}] in the config"
+        key, where = perturbation.key, f"[{table}] in the config"
         if not re.fullmatch(r"\w[\w-]*", key):
             raise InputError(f"{where}: name {key!r} with letters, digits, _ and - only")
         if key in {CLEAN, *self.perturbations, *SUITES, *ALIASES, *NOT_PERTURBATIONS}:

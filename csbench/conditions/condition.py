@@ -7,6 +7,8 @@ from csbench.records import CLEAN, Record
 RATE = 16_000
 """The benchmark's parameters are for this rate: at another, white noise would be another test."""
 
+Need = Literal["sound", "simulated room", "real room", "speakers", "voice", "code", "enhancer"]
+
 
 class Perturbation(Record, frozen=True):
     key: str
@@ -18,9 +20,7 @@ class Perturbation(Record, frozen=True):
     """The effect's parameter at each severity, from 1 up."""
     unit: str = ""
     random: bool = False
-    needs: Literal["sound", "simulated room", "real room", "speakers", "voice", "code"] | None = (
-        None
-    )
+    needs: Need | None = None
     rate: int | None = RATE
     """What the audio is resampled to first, if anything."""
     keep: bool = False
@@ -57,9 +57,20 @@ class Condition(Record, frozen=True):
 
     @property
     def category(self) -> str:
+        if self.enhancers:
+            return "enhancer"
         if len(self.steps) > 1:
             return "chain"
         return self.steps[0].perturbation.category if self.steps else CLEAN
+
+    @property
+    def enhancers(self) -> tuple[str, ...]:
+        return tuple(step.name for step in self.steps if step.perturbation.needs == "enhancer")
+
+    @property
+    def twin(self) -> "Condition":
+        """The same without its enhancers."""
+        return Condition(tuple(step for step in self.steps if step.name not in self.enhancers))
 
     @property
     def random(self) -> bool:

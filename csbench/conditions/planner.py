@@ -2,20 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
-from importlib.machinery import PathFinder
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
-from csbench.audio.identity import file_hash
+from msgspec.structs import astuple
+
 from csbench.conditions import corpora
 from csbench.conditions.catalog import Catalog
 from csbench.conditions.condition import Condition, Step
+from csbench.conditions.enhancers.preparation import Prepared
 from csbench.conditions.pool import Pool, choose_pool
 from csbench.conditions.recipe import Action, Recipe, Resource, digest
+from csbench.conditions.resources import find_code, resource
 from csbench.conditions.voices import DEFAULT_VOICES, cast, voice_files
-from csbench.errors import AudioError, InputError
-from csbench.records import AudioInfo, AudioSource, Clip
+from csbench.errors import InputError
+from csbench.records import AudioInfo, Clip, ConditionInfo
 from csbench.text.languages import language_code
 
 Resources = tuple[Resource, ...]
@@ -35,7 +35,7 @@ class Planner:
         """`audio` is by clip id. What would stop a condition for every clip is raised here."""
         self._catalog, self._audio = catalog, audio
         self._resource, self._files, self._responses, self._code, self._voice = (
-            cache(_resource),
+            cache(resource),
             cache(self._list_files),
             cache(self._hash_responses),
             cache(self._find_code),
@@ -56,6 +56,16 @@ class Planner:
                 self._code(each.key)
             elif catalog.place(each.key):
                 self._files(each.key)
+        self._enhancers = {
+            name: Prepared(name, catalog.enhancers[name], catalog.folder, clips)
+            for name in dict.fromkeys(name for each in conditions for name in each.enhancers)
+        }
+
+    def describe(self, condition: Condition) -> ConditionInfo:
+        if not condition.enhancers:
+            return ConditionInfo(condition.category)
+        version = digest([self._enhancers[name].version for name in condition.enhancers])
+        return ConditionInfo(condition.category, twin=condition.twin.name, version=version[:16])
 
     def recipe(self, condition: Condition, clip: Clip, draw: int = 0) -> Recipe:
         """Raises InputError if this clip can't be put under this condition; others still may."""
@@ -69,12 +79,17 @@ class Planner:
                 facts = [self._catalog.settings.seed, draw, info.hash, each.key]
                 seed = int(digest([*facts, seen.count(each.key)])[:16], 16)
                 seen.append(each.key)
-            value, resources = self._choose(step, clip, seed or 0)
-            actions.append(
-                Action(each.key, each.effect, each.version, each.rate, value, seed, resources)
-            )
+            setup = None
+            if each.key in self._enhancers:
+                value, resources, setup = astuple(self._enhancers[each.key].call_for(clip))
+            else:
+                value, resources = self._choose(step, clip, seed or 0)
+            effect = each.key, each.effect, each.version, each.rate
+            actions.append(Action(*effect, value, seed, resources, setup))
         keep = any(step.perturbation.keep for step in condition.steps)
-        return Recipe(Resource(clip.source, info.hash), tuple(actions), keep)
+        adds_a_voice = any(action.effect == "noise:second_voice" for action in actions)
+        labels = clip.reference.labels if adds_a_voice and clip.reference else ()
+        return Recipe(Resource(clip.source, info.hash), tuple(actions), keep, labels)
 
     def _choose(self, step: Step, clip: Clip, seed: int) -> tuple[Any, Resources]:
         """The effect's parameter, and the files that it is to read."""
@@ -124,38 +139,10 @@ class Planner:
     def _fetch_voice(self, name: str) -> Resources | InputError:
         """A failure is given back, so that it is remembered too."""
         try:
-            return tuple(map(_resource, voice_files(name, self._catalog.path(name))))
+            return tuple(map(resource, voice_files(name, self._catalog.path(name))))
         except InputError as error:
             return error
 
     def _find_code(self, key: str) -> tuple[str, Resource]:
-        """`:function` or `module:function`, and the file that holds it. Nothing is imported."""
-        written = self._catalog.custom[key].function
-        place, _, function = written.rpartition(":")
         where = f"[conditions.custom.{key}] in the config"
-        if not place or not function.isidentifier():
-            raise InputError(f"{where}: write file.py:function or module:function, not {written!r}")
-        if place.lower().endswith(".py"):
-            if not (path := self._catalog.path(place)).is_file():
-                raise InputError(f"{where}: there is no file {path}")
-            return f":{function}", _resource(str(path))
-        if not (origin := _module_file(place, self._catalog.folder)):
-            raise InputError(f"{where}: there is no module {place!r}")
-        return written, _resource(origin)
-
-
-def _module_file(name: str, folder: Path) -> str | None:
-    top, *inner = name.split(".")
-    if not all(map(str.isidentifier, (top, *inner))):
-        return None
-    spec = find_spec(top) or PathFinder.find_spec(top, [str(folder)])
-    for part in inner:
-        spec = spec and PathFinder.find_spec(part, list(spec.submodule_search_locations or ()))
-    return spec.origin if spec and spec.has_location else None
-
-
-def _resource(path: str) -> Resource:
-    try:
-        return Resource(AudioSource(path), file_hash(path))
-    except AudioError as error:
-        raise AudioError(f"{path}: {error}") from None
+        return find_code(self._catalog.custom[key].function, self._catalog.folder, where)

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from csbench.records import AudioSource, Record
+from csbench.records import AudioSource, Label, Record
 
 
 class Resource(Record, frozen=True):
@@ -25,6 +25,8 @@ class Action(Record, frozen=True):
     value: Any
     seed: int | None = None
     resources: tuple[Resource, ...] = ()
+    setup: Any = None
+    """What the effect needs that has no bearing on its output, and so none on the hash."""
 
 
 class Recipe(Record, frozen=True):
@@ -32,6 +34,8 @@ class Recipe(Record, frozen=True):
     actions: tuple[Action, ...]
     keep: bool = False
     """True if the rendering has to be stored. Otherwise it is cheap to make again."""
+    labels: tuple[Label, ...] = ()
+    """The clip's own, where a step adds a voice to those that they describe."""
 
     @property
     def hash(self) -> str:
@@ -40,7 +44,7 @@ class Recipe(Record, frozen=True):
             (a.key, a.effect, a.version, a.rate, a.value, a.seed, [r.hash for r in a.resources])
             for a in self.actions
         ]
-        return digest([self.audio.hash, steps])
+        return digest([self.audio.hash, steps, *self.labels])
 
 
 def digest(value: object) -> str:

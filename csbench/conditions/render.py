@@ -3,6 +3,8 @@
 from functools import lru_cache
 from importlib import import_module
 
+from msgspec.structs import replace
+
 from csbench.conditions.recipe import Action, Recipe, Resource
 from csbench.conditions.rendering import Rendering
 
@@ -10,6 +12,7 @@ from csbench.conditions.rendering import Rendering
 def render(recipe: Recipe) -> Rendering:
     """Raises InputError if a file can't be used or a user's function fails."""
     audio = _source(recipe.audio, recipe.actions[0].rate if recipe.actions else None)
+    audio = replace(audio, labels=recipe.labels)
     for action in recipe.actions:
         audio = apply(audio, action)
     return audio

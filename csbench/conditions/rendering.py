@@ -1,23 +1,13 @@
 """Rendered audio, and keeping a reference in step with it."""
 
-from typing import TYPE_CHECKING, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from msgspec.structs import replace
 
-from csbench.records import Record, Segment, Transcript, Word
+from csbench.records import Label, Record, Rendered, Segment, Transcript, Word
 
 if TYPE_CHECKING:
     from csbench.audio.samples import Samples
-
-Heard = Literal["noise", "primary", "secondary", "mix"]
-
-
-class Label(Record, frozen=True):
-    """Who is heard in a stretch: the clip's speaker, the added voice, both, or neither."""
-
-    start_ms: int
-    end_ms: int
-    label: Heard
 
 
 class Rendering(Record, frozen=True):
@@ -40,7 +30,7 @@ class Rendering(Record, frozen=True):
 
 
 def retime(reference: Transcript, time_scale: float | None) -> Transcript:
-    """The reference as it fits a rendering. With no scale, it loses its times and its turns."""
+    """The reference as it fits a rendering. With no scale, it loses all that has a time."""
     if time_scale == 1:
         return reference
     segments = tuple(
@@ -48,7 +38,16 @@ def retime(reference: Transcript, time_scale: float | None) -> Transcript:
         for s in reference.segments
     )
     turns = tuple(_moved(turn, time_scale) for turn in reference.turns) if time_scale else ()
-    return replace(reference, segments=segments, turns=turns)
+    labels = tuple(_moved(label, time_scale) for label in reference.labels) if time_scale else ()
+    return replace(reference, segments=segments, turns=turns, labels=labels)
+
+
+def as_heard(reference: Transcript | None, rendered: Rendered | None) -> Transcript | None:
+    """The reference for a trial: its times are the rendering's, and so are any labels."""
+    if reference is None or rendered is None:
+        return reference
+    reference = retime(reference, rendered.time_scale)
+    return replace(reference, labels=rendered.labels) if rendered.labels else reference
 
 
 Timed = TypeVar("Timed", Label, Segment, Word)

@@ -137,10 +137,20 @@ def record_stimuli(
 ) -> None:
     """Record the conditions and what they gave, which all the providers share."""
     known = results.setting("conditions", dict[str, ConditionInfo]) or {}
-    added = {
-        each.name: ConditionInfo(each.category) for each in conditions if each.name not in known
-    }
-    results.set_setting("conditions", known | added)
+    current = {(s.clip.id, s.condition, s.draw): s.rendered for s in stimuli}
+    changed = set()
+    for each in conditions:
+        info = planner.describe(each)
+        if known.setdefault(each.name, info).version != info.version:
+            known[each.name] = info
+            changed.add(each.name)
+    # What an earlier enhancer gave must not stand in for this one's failures, or beyond --limit.
+    results.drop_renderings(
+        cell
+        for cell in results.renderings
+        if (current[cell] is None if cell in current else cell[1] in changed)
+    )
+    results.set_setting("conditions", known)
     results.set_setting("voicePool", planner.pool)
     home = results.folder.resolve()
     results.set_renderings(

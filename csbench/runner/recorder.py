@@ -54,8 +54,8 @@ class Recorder:
         results, trial = self._results, entry.trial
         clip, folder = results.clips[trial.clip_id], results.view_folder(trial)
         rendering = results.renderings.get((trial.clip_id, trial.condition, trial.draw))
-        scale = rendering.rendered.time_scale if rendering else 1
-        queued = Unsettled(entry, parse, clip.reference, clip.languages, folder, scale), cached
+        rendered = rendering.rendered if rendering else None
+        queued = Unsettled(entry, parse, clip.reference, clip.languages, folder, rendered), cached
         # The stream breaks only once recording has failed, and that error is the one to show.
         with suppress(anyio.BrokenResourceError):
             try:

@@ -19,8 +19,8 @@ from msgspec.structs import replace
 from csbench.conditions.condition import Condition
 from csbench.conditions.planner import Planner
 from csbench.conditions.recipe import Recipe
-from csbench.errors import AudioError, InputError, counted, first_few
-from csbench.records import AudioInfo, AudioSource, Clip, Label, Problem, Record, Rendered
+from csbench.errors import AudioError, EnhancerError, InputError, counted, first_few
+from csbench.records import AudioInfo, AudioSource, Clip, Problem, Record, Rendered
 from csbench.storage.cache import Cache
 from csbench.storage.files import storage_errors
 from csbench.storage.renderings import RenderingFiles, write_rendering
@@ -59,7 +59,7 @@ async def make_stimuli(
     planned = _planned(clips, audio, conditions, draws, planner)
     recipes = {each.recipe.hash: each for each in planned if each.recipe}
     files = RenderingFiles(cache.folder)
-    done: dict[str, Rendered | str] = {}
+    done: dict[str, Rendered | Problem] = {}
     for recipe_hash, known in cache.renderings(recipes).items():
         kept = recipes[recipe_hash].recipe
         # A lost enhancer's output may not come out the same again, so it can't stand on its hash.
@@ -101,7 +101,7 @@ def _planned(
 
 async def _render_all(
     stimuli: Sequence[Stimulus], files: RenderingFiles, cache: Cache, pool: Executor
-) -> dict[str, Rendered | str]:
+) -> dict[str, Rendered | Problem]:
     """By recipe, what it gave or why it couldn't. Each round is remembered as soon as it ends."""
     sizes = [each.audio.duration_ms * _BYTES_A_MILLISECOND for each in stimuli]
     room = files.make_room(sum(sizes))
@@ -114,7 +114,7 @@ async def _render_all(
     log.info(
         "Rendering %s.", counted(len(work), "clip under a condition", "clips under conditions")
     )
-    done: dict[str, Rendered | str] = {}
+    done: dict[str, Rendered | Problem] = {}
     noticed = time.monotonic()
     for part in batches(work, 16 * cores() if slow else _ROUND):
         size = max(len(part) // (4 * cores()), 1)
@@ -128,21 +128,22 @@ async def _render_all(
     return done
 
 
-def _filled(stimulus: Stimulus, outcome: Rendered | str, files: RenderingFiles) -> Stimulus:
-    if isinstance(outcome, str):
-        return replace(stimulus, problem=Problem("pending", "condition", outcome))
+def _filled(stimulus: Stimulus, outcome: Rendered | Problem, files: RenderingFiles) -> Stimulus:
+    if isinstance(outcome, Problem):
+        return replace(stimulus, problem=outcome)
     assert stimulus.recipe
     source = AudioSource(files.path(outcome.audio.hash, keep=stimulus.recipe.keep))
     return replace(stimulus, source=source, audio=outcome.audio, rendered=outcome)
 
 
-def _render(files: RenderingFiles, work: tuple[Recipe, bool]) -> Rendered | str:
+def _render(files: RenderingFiles, work: tuple[Recipe, bool]) -> Rendered | Problem:
     """In a worker."""
     recipe, store = work
     try:
         data, rendered = _rendered(recipe)
     except InputError as error:
-        return str(error)
+        cause = "enhancer" if isinstance(error, EnhancerError) else "condition"
+        return Problem("pending", cause, str(error))
     if store:
         write_rendering(
             files.path(rendered.audio.hash, keep=recipe.keep), data, durably=recipe.keep
@@ -158,8 +159,7 @@ def _rendered(recipe: Recipe) -> tuple[bytes, Rendered]:
     data = to_wav(made.samples, made.rate)
     duration_ms = round(1000 * len(made.samples) / made.rate)
     info = AudioInfo(hashlib.sha256(data).hexdigest(), duration_ms, "wav")
-    labels = tuple(Label(each.start_ms, each.end_ms, each.label) for each in made.labels)
-    return data, Rendered(info, made.time_scale, labels)
+    return data, Rendered(info, made.time_scale, made.labels)
 
 
 @asynccontextmanager

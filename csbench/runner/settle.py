@@ -6,10 +6,10 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from csbench.conditions.rendering import retime
+from csbench.conditions.rendering import as_heard
 from csbench.providers.base import Parser
 from csbench.providers.failure import Cause, Failure
-from csbench.records import Entry, Json, Record, Transcript
+from csbench.records import Entry, Json, Record, Rendered, Transcript
 from csbench.scoring.scorer import Scorer
 from csbench.scoring.scores import Scores
 from csbench.scoring.settings import ScoringSettings
@@ -23,7 +23,7 @@ class Unsettled(Record, frozen=True):
     reference: Transcript | None
     languages: tuple[str, ...]
     folder: str | None
-    time_scale: float | None = 1.0
+    rendered: Rendered | None = None
 
 
 Settled = tuple[Entry | None, Scores | None]
@@ -39,7 +39,7 @@ def _settle(item: Unsettled, scorer: Scorer) -> Settled:
     entry = _parsed(item.entry, item.parse)
     scores, shown = None, Json()
     if entry.status != "pending":
-        reference = item.reference and retime(item.reference, item.time_scale)
+        reference = as_heard(item.reference, item.rendered)
         scores, shown = scorer.explain(reference, entry.transcript, item.languages)
         entry = replace(entry, scores=msgspec.json.encode(scores))
     if entry.scores and entry == item.entry and (not item.folder or has_view(item.folder)):

@@ -26,6 +26,7 @@ REPORTS = ("report.json", "report.md", "errors.json")
 _CELL = "clip_id = ? AND condition = ? AND draw = ?"
 _TRIAL = f"provider = ? AND {_CELL}"
 _NOT_ASKED = Problem("pending", "interrupted", "the run ended before this trial was answered")
+_OTHER_AUDIO = Problem("pending", "changed", "its condition now gives other audio")
 
 
 class Results:
@@ -101,18 +102,24 @@ class Results:
 
     def set_renderings(self, renderings: Iterable[StoredRendering]) -> None:
         """Providers are only ever compared on identical audio, so a new hash voids every answer."""
-        changed = Problem("pending", "changed", "its condition now gives other audio")
         with self._db:
             for new in renderings:
                 cell = new.clip_id, new.condition, new.draw
                 old = self.renderings.get(cell)
                 if old and old.rendered != new.rendered:
-                    self._reset(self._trials(_CELL, *cell), changed)
+                    self._reset(self._trials(_CELL, *cell), _OTHER_AUDIO)
                 if old != new:
                     self._insert(
                         "REPLACE", "renderings", [(*cell, new.path, rows.to_json(new.rendered))]
                     )
                     self.renderings[cell] = new
+
+    def drop_renderings(self, cells: Iterable[tuple[str, str, int]]) -> None:
+        with self._db:
+            for cell in list(cells):
+                self._reset(self._trials(_CELL, *cell), _OTHER_AUDIO)
+                self._db.execute(f"DELETE FROM renderings WHERE {_CELL}", cell)
+                del self.renderings[cell]
 
     def set_provider(self, info: ProviderInfo) -> bool:
         """Add or update a provider. True if its settings changed, which starts its rows afresh."""

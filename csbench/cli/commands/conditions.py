@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
 _USAGE = (
     "gnoise:3 is one severity, gnoise is all of them, and room:2+g711 is a chain.\n"
+    "An enhancer is a step too: background_voice:3+rnnoise also runs background_voice:3.\n"
     "Suites: srb is Speech Robust Bench, and phone is the phone category. Both include clean."
 )
 
@@ -23,7 +24,7 @@ def conditions(specs: tuple[str, ...], config: str | None) -> None:
     from csbench.config import load_config
 
     settings = load_config(config)
-    catalog = Catalog(settings.conditions, settings.folder)
+    catalog = Catalog(settings.conditions, settings.folder, settings.enhancers)
     if not specs:
         _show_all(catalog)
         return

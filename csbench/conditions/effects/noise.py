@@ -11,8 +11,9 @@ from csbench.audio.identity import source_hash
 from csbench.audio.samples import Samples
 from csbench.conditions.effects.levels import at_rate, read
 from csbench.conditions.recipe import Action, Resource
-from csbench.conditions.rendering import Heard, Label, Rendering
+from csbench.conditions.rendering import Rendering
 from csbench.errors import AudioError
+from csbench.records import Heard, Label
 
 _SILENCE = 1e-4  # three steps of 16 bits: dither, which must not be amplified in a noise's place
 _LABELS: tuple[Heard, ...] = ("noise", "primary", "secondary", "mix")

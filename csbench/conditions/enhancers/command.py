@@ -1,0 +1,79 @@
+"""A program that reads one audio file and writes another. No shell is involved."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from csbench.audio.encode import to_wav
+from csbench.conditions.effects.levels import read
+from csbench.conditions.recipe import Action
+from csbench.conditions.rendering import Rendering
+from csbench.conditions.resources import check_unchanged, resource
+from csbench.errors import AudioError, InputError
+
+_SECONDS_TO_START = 60
+_TIMES_THE_AUDIO = 10
+_LAST_BYTES = 400
+
+
+def process(audio: Rendering, action: Action) -> Rendering:
+    setup, seconds = action.setup, len(audio.samples) / audio.rate
+    timeout = setup["timeout"] or _SECONDS_TO_START + _TIMES_THE_AUDIO * seconds
+    with tempfile.TemporaryDirectory(prefix="csbench-", ignore_cleanup_errors=True) as folder:
+        files = {f"{{{name}}}": Path(folder, f"{name}.wav") for name in ("input", "output")}
+        files["{input}"].write_bytes(to_wav(audio.samples, audio.rate))
+        arguments = [
+            re.sub(r"\{(in|out)put\}", lambda found: str(files[found[0]]), argument)
+            for argument in action.value["arguments"]
+        ]
+        _run([setup["program"], *arguments], setup["folder"], timeout)
+        try:
+            check_unchanged(action.resources)
+        except InputError as error:
+            raise InputError(f"{error}. If it writes that, list what it reads in `files`") from None
+        output = files["{output}"]
+        if not output.is_file():
+            raise InputError("its command ended without writing {output}")
+        try:
+            return read(resource(str(output)))
+        except AudioError as error:
+            raise InputError(str(error).replace(str(output), "{output}")) from None
+
+
+def _run(command: list[str], folder: str, timeout: float) -> None:
+    # A file, since a pipe stays open for as long as any of the command's children does.
+    with tempfile.TemporaryFile() as said:
+        try:
+            child = subprocess.Popen(
+                command,
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=said,
+                stderr=said,
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            raise InputError(f"its command can't be started ({error})") from None
+        try:
+            status = child.wait(timeout)
+        except subprocess.TimeoutExpired:
+            _kill(child)
+            raise InputError(f"its command ran past its `timeout` of {timeout:.3g} s") from None
+        if status:
+            said.seek(max(said.seek(0, os.SEEK_END) - _LAST_BYTES, 0))
+            last = " ".join(said.read().decode(errors="replace").split())
+            raise InputError(f"its command ended with status {status}: {last or 'no message'}")
+
+
+def _kill(child: "subprocess.Popen[bytes]") -> None:
+    with suppress(ProcessLookupError):
+        if sys.platform == "win32":
+            child.kill()
+        else:
+            os.killpg(child.pid, signal.SIGKILL)
+    child.wait()
