@@ -27,6 +27,8 @@ class RunSection(Section, frozen=True):
     draws: Annotated[int, msgspec.Meta(ge=1)] = 1
     concurrency: Annotated[int, msgspec.Meta(ge=1)] = 8
     max_cost: Annotated[float, msgspec.Meta(ge=0)] | None = None
+    quality: bool = False
+    quality_model: str | None = None
     manifest: str | None = None
     ground_truth: str | None = None
     output: str | None = None

@@ -11,6 +11,8 @@ CLEAN = "clean"
 Json = dict[str, Any]
 Status = Literal["answered", "failed", "pending"]
 LatencyKind = Literal["request", "job", "stream", "local"]
+Hearing = tuple[str, str, int]
+"""What every provider hears alike: a clip's id, a condition and a draw."""
 
 
 class Record(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
@@ -133,6 +135,18 @@ class Rendered(Record, frozen=True):
     time_scale: float | None = 1.0
     """What the reference's times are multiplied by. None if they say nothing about this audio."""
     labels: tuple[Label, ...] = ()
+
+
+class Quality(Record, frozen=True):
+    """How one clip sounds under one condition. A measure is None where it doesn't apply."""
+
+    mos: tuple[float, ...] = ()
+    """The mean opinion score of each scored segment."""
+    stoi: float | None = None
+    si_sdr: float | None = None
+    p808: float | None = None
+    pesq: float | None = None
+    problem: str | None = None
 
 
 class ConditionInfo(Record, frozen=True):

@@ -59,7 +59,7 @@ def test_references_keep_their_tags_and_follow_the_tempo(project):
     assert np.array_equal(
         rendered("clean", after[first.id]).samples, rendered(spec, first, *others).samples
     )
-    assert "mix" in {each["label"] for each in after[first.id].fields["voiceLabels"]}
+    assert "mix" in {each.label for each in after[first.id].reference.labels}
 
 
 def test_no_file_is_replaced_and_the_same_work_resumes(project):

@@ -8,9 +8,10 @@ from typing import Any, Literal, Unpack, overload
 from csbench.api import AnyPath
 from csbench.api.results import apply_scoring, publish
 from csbench.api.scoring_options import ScoringOptions, scoring_settings
+from csbench.audio.quality.model import choose_model
 from csbench.conditions.catalog import Catalog
 from csbench.conditions.planner import Planner
-from csbench.config import load_config
+from csbench.config import Config, load_config
 from csbench.errors import DatasetError, InputError
 from csbench.formats.dataset import read_dataset
 from csbench.providers.plugins import make_importable
@@ -22,6 +23,7 @@ from csbench.runner.check import check_audio
 from csbench.runner.dataset import adopt_dataset
 from csbench.runner.plan import make_plan, record_plan, record_stimuli
 from csbench.runner.progress import Display
+from csbench.runner.quality import check_model, score_quality
 from csbench.runner.render import make_stimuli
 from csbench.runner.schedule import run_plans, score_unscored
 from csbench.storage.cache import Cache
@@ -41,6 +43,8 @@ async def run(  # type: ignore[misc]
     *,
     conditions: str | Sequence[str] = (),
     draws: int | None = None,
+    quality: bool = False,
+    quality_model: AnyPath | None = None,
     ground_truth: AnyPath | None = None,
     concurrency: int | None = None,
     output: AnyPath | None = None,
@@ -71,7 +75,10 @@ async def run(  # type: ignore[misc]
     manifest = settings.path(manifest, "manifest")
     ground_truth = settings.optional_path(ground_truth, "ground_truth")
     scoring = scoring_settings(options, settings)
-    specs = [providers] if isinstance(providers, str) else providers
+    specs = _specs(providers, settings)
+    checkpoint = settings.optional_path(quality_model, "quality_model")
+    wants_quality = quality or quality_model or settings.run.quality or not specs
+    model = choose_model(checkpoint) if wants_quality else None
     catalog = Catalog(settings.conditions, settings.folder, settings.enhancers)
     named = [conditions] if isinstance(conditions, str) else conditions
     selection = catalog.select(named or settings.run.conditions)
@@ -85,9 +92,9 @@ async def run(  # type: ignore[misc]
         if problems:
             raise DatasetError(problems)
         Grouping(clips, scoring)  # a wrong field should cost nothing
-        chosen = select_providers(
-            specs or settings.run.providers or [DEFAULT_PROVIDER], settings.providers
-        )
+        chosen = select_providers(specs, settings.providers)
+        if model:
+            await check_model(model, pool)
         with ExitStack() as stack:
             results = None
             if Results.exists(output):
@@ -114,6 +121,15 @@ async def run(  # type: ignore[misc]
                 in_flight = concurrency or settings.run.concurrency
                 await run_plans(plans, results, store, pool, scoring, in_flight, budget, display)
                 await score_unscored(results, scoring, pool)
+                if model:
+                    await score_quality(stimuli, model, results, store)
             finally:
                 summary = publish(results, scoring)
     return summary
+
+
+def _specs(providers: str | Sequence[str], settings: Config) -> list[str]:
+    """`none` stands for no provider, where giving none would stand for the default."""
+    named = [providers] if isinstance(providers, str) else providers
+    specs = named or settings.run.providers or [DEFAULT_PROVIDER]
+    return [spec for spec in specs if spec.lower() != "none" or spec in settings.providers]

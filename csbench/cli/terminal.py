@@ -60,7 +60,7 @@ def print_json(summary: "Summary") -> NoReturn:
 
 def finish(summary: "Summary", *, all_answered: bool | None = None) -> NoReturn:
     """Print the summary, and exit with 0 if every trial was answered, else with 1."""
-    from csbench.report import overview, robustness_tables, sections
+    from csbench.report import enhancement_tables, overview, robustness_tables, sections
 
     tables = [
         overview.headline(summary),
@@ -70,6 +70,10 @@ def finish(summary: "Summary", *, all_answered: bool | None = None) -> NoReturn:
     ]
     if found := summary.robustness:
         tables += [robustness_tables.categories(found), robustness_tables.stability(found)]
+    for study in summary.enhancers:
+        tables += enhancement_tables.in_brief(study)
+    if summary.quality:
+        tables.append(enhancement_tables.sounds(summary.quality))
     tables.append(overview.problems(summary))
     for table in tables:
         if table.rows:

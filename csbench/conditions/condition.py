@@ -7,6 +7,9 @@ from csbench.records import CLEAN, Record
 RATE = 16_000
 """The benchmark's parameters are for this rate: at another, white noise would be another test."""
 
+ENHANCE = "enhance:enhance"
+"""The effect of every enhancer."""
+
 Need = Literal["sound", "simulated room", "real room", "speakers", "voice", "code", "enhancer"]
 
 

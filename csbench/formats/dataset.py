@@ -14,6 +14,7 @@ from csbench.formats.ground_truth import add_references, read_ground_truth
 from csbench.formats.hugging_face import read_hub, read_saved
 from csbench.formats.kaldi_folder import read_kaldi_folder
 from csbench.formats.manifest import read_manifest
+from csbench.formats.scenario_folders import read_scenarios
 from csbench.formats.transcripts import transcript_files
 from csbench.records import Clip
 
@@ -88,6 +89,8 @@ def _read_folder(folder: Path, problems: list[str]) -> list[Clip]:
     files = visible_files(folder)
     own = [folder / _GROUND_TRUTH, *(file.parent for file in files if file.name in _OWN_FILES)]
     files = [file for file in files if not any(map(file.is_relative_to, own))]
+    if manifests := [file for file in files if _MANIFEST.fullmatch(file.name)]:
+        return read_scenarios(folder, manifests, files, problems)
     if any(is_audio(file.name) for file in files):
         return read_audio_folder(folder, files, problems)
     if any(file.suffix in (".parquet", ".arrow") for file in files):

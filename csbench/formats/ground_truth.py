@@ -56,5 +56,11 @@ def with_reference(clip: Clip, document: Document) -> Clip:
 
 
 def updated(old: Transcript | None, new: Transcript) -> Transcript:
-    """A new reference replaces the old one, but turns alone only add to its words."""
-    return with_turns(old, new) if old and new.is_wordless else new
+    """A new reference replaces the old one, but turns alone only add to its words.
+
+    Labels describe the audio, so they outlast the words.
+    """
+    if old is None:
+        return new
+    words = with_turns(old, new) if new.is_wordless else new
+    return msgspec.structs.replace(words, labels=new.labels or old.labels)

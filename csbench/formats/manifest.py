@@ -13,7 +13,8 @@ from csbench.formats.ids import ids_after_audio
 from csbench.formats.row import AUDIO, ID, TEXT, Row
 from csbench.formats.timed import span
 from csbench.formats.transcripts import format_of
-from csbench.records import AudioSource, Clip, Transcript
+from csbench.formats.voice_labels import labelled, take_labels
+from csbench.records import AudioSource, Clip
 
 _START = ("start", "start_time", "begin_time")
 _END = ("end", "end_time")
@@ -67,7 +68,7 @@ def _clip(row: Row, bases: list[str]) -> tuple[Clip, str]:
     if text and text.endswith((".txt", ".json")) and Path(locate_audio(text, bases)).is_file():
         raise row.error(f"its text is a file's name, {text!r}: give such files as --ground-truth")
     source = AudioSource(locate_audio(written, bases), start or 0, end)
-    reference = None if text is None else Transcript(text)
+    reference = labelled(text, take_labels(row))
     return Clip(clip_id, source, row.languages(), reference, row.unused(), row.where), written
 
 

@@ -19,7 +19,7 @@ AUDIO = (
 REFERENCE = ("reference", "ref", "ground_truth")
 TEXT = (
     *("text", "transcription", "transcript", "sentence"),
-    *(*REFERENCE, "raw_text", "normalized_text"),
+    *(*REFERENCE, "full_transcript", "raw_text", "normalized_text"),
 )
 PREDICTION = ("pred_text", "hypothesis", "hyp", "prediction", "pred")
 LANGUAGES = ("languagePair", "languages", "language", "lang", "locale")
@@ -45,6 +45,10 @@ class Row:
             if name in self._names and self._data.get(self._names[name]) is not None:
                 return self._data.pop(self._names[name])
         return None
+
+    def peek(self, name: str) -> Any:
+        """The field's value, which stays unused."""
+        return self._data.get(self._names.get(plain_name(name), ""))
 
     def text(self, *names: str) -> str | None:
         """A whole number counts as text, since ids and speakers are often saved as one."""

@@ -1,7 +1,8 @@
 """From trials' counts to a summary: systems with intervals, paired comparisons and slices."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 
@@ -25,12 +26,23 @@ class Analysis:
         grouping: Grouping,
         recordings: Mapping[str, str],
         provenance: Provenance,
+        twins: Mapping[str, str] | None = None,
     ) -> None:
+        """`twins` gives each condition that has an enhancer the one without it."""
+        self._twins = twins or {}
         self.trials = trials
         self.grouping = grouping
         self.provenance = provenance
         self._unit, self._clusters = grouping.clusters(recordings)
         self.rows = make_rows(trials, self._clusters)
+
+    @cached_property
+    def scenarios(self) -> Mapping[str, str]:
+        """Each clip's, or nothing if the dataset has only one."""
+        return self.grouping.slices().get("scenario", {})
+
+    def cluster_of(self, clip: str) -> Hashable:
+        return (self._clusters[clip],) if clip in self._clusters else clip
 
     def summary(self, folder: Path | None) -> Summary:
         systems, comparisons = self._tables(self.rows)
@@ -69,16 +81,16 @@ class Analysis:
     def _tables(self, rows: Rows) -> tuple[list[System], list[Comparison]]:
         kinds = {each.info.name: each.info.latency_kind for each in self.provenance.providers}
         systems = [row.system(rows, kinds.get(key[0])) for key, row in rows.items()]
-        return systems, [each for pair in _pairs(rows) for each in _compare(*pair)]
+        return systems, [each for pair in _pairs(rows, self._twins) for each in _compare(*pair)]
 
 
-def _pairs(rows: Rows) -> Iterable[tuple[Row, Row]]:
-    """Providers against each other in each condition, then each condition against `clean`."""
+def _pairs(rows: Rows, twins: Mapping[str, str]) -> Iterable[tuple[Row, Row]]:
+    """Providers against each other in each condition, then each against its twin or `clean`."""
     for condition in dict.fromkeys(condition for _, condition in rows):
         yield from combinations([row for key, row in rows.items() if key[1] == condition], 2)
     for (provider, condition), row in rows.items():
-        if condition != CLEAN and (provider, CLEAN) in rows:
-            yield row, rows[provider, CLEAN]
+        if condition != CLEAN and (base := rows.get((provider, twins.get(condition, CLEAN)))):
+            yield row, base
 
 
 def _compare(first: Row, second: Row) -> Iterable[Comparison]:

@@ -3,6 +3,7 @@
 import msgspec
 
 from csbench.records import Json
+from csbench.report.enhancement_json import study_json
 from csbench.report.summary import DISCLAIMER, Comparison, Summary, System, TrialResult
 from csbench.scoring.scores import METRICS, NO_REFERENCE, not_available
 
@@ -37,6 +38,8 @@ def summary_json(summary: Summary, *, with_trials: bool = True) -> Json:
             for each in summary.slices
         ],
         **({"robustness": msgspec.to_builtins(summary.robustness)} if summary.robustness else {}),
+        "enhancers": list(map(study_json, summary.enhancers)),
+        "quality": msgspec.to_builtins(summary.quality) or not_available("needs --quality"),
         "profile": profile.as_json() if profile else not_available("needs language tags"),
         "provenance": msgspec.to_builtins(summary.provenance),
     }

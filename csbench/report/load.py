@@ -8,9 +8,11 @@ from pathlib import PurePosixPath
 import msgspec
 
 from csbench.errors import InputError
-from csbench.records import ConditionInfo, StreamFigures, Trial
+from csbench.records import StreamFigures, Trial
 from csbench.report.analysis import Analysis
+from csbench.report.enhancement import studies
 from csbench.report.grouping import Grouping
+from csbench.report.quality import perceptual_quality
 from csbench.report.robustness import robustness
 from csbench.report.summary import (
     Provenance,
@@ -46,9 +48,15 @@ def summarize(
 ) -> Summary:
     """`others` holds runs on the robustness benchmark's other data sets, by scenario."""
     analysis = load_analysis(results, settings)
-    conditions = results.setting("conditions", dict[str, ConditionInfo]) or {}
-    found = robustness(analysis, conditions, others or {})
-    return msgspec.structs.replace(analysis.summary(results.folder), robustness=found)
+    conditions, quality = results.conditions(), None
+    if model := results.quality_model:
+        quality = perceptual_quality(model, results.qualities(), analysis, conditions)
+    return msgspec.structs.replace(
+        analysis.summary(results.folder),
+        robustness=robustness(analysis, conditions, others or {}),
+        enhancers=studies(analysis, conditions),
+        quality=quality,
+    )
 
 
 def load_analysis(results: Results, settings: ScoringSettings) -> Analysis:
@@ -92,4 +100,5 @@ def load_analysis(results: Results, settings: ScoringSettings) -> Analysis:
         ],
     )
     recordings = {clip.id: clip.source.path for clip in clips if not clip.source.is_whole}
-    return Analysis(trials, Grouping(clips, settings), recordings, provenance)
+    twins = {name: info.twin for name, info in results.conditions().items() if info.twin}
+    return Analysis(trials, Grouping(clips, settings), recordings, provenance, twins)

@@ -13,7 +13,8 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 
 
 def render_markdown(summary: Summary) -> str:
-    parts = ["# Speech-to-text benchmark", f"> {DISCLAIMER}", _table(overview.headline(summary))]
+    parts = ["# Speech-to-text benchmark", f"> {DISCLAIMER}"]
+    parts += [_table(overview.headline(summary))] if summary.systems else []
     parts += map(_text, overview.findings(summary) + overview.caveats(summary))
     for title, blocks in sections(summary):
         parts += [f"## {title}", *map(_block, blocks)]

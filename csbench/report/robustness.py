@@ -67,7 +67,9 @@ def _scenarios(
     clean = analysis.rows.get((provider, CLEAN))
     clean = clean if clean and clean.ratios(WER) else None
     for name, info in conditions.items():
-        if name != CLEAN and (row := analysis.rows.get((provider, name))) and row.ratios(WER):
+        if name == CLEAN or info.twin:  # an enhancer is a remedy, and has a study of its own
+            continue
+        if (row := analysis.rows.get((provider, name))) and row.ratios(WER):
             published = SCENARIOS[name].difficulty if name in SCENARIOS else None
             difficulty = published or info.difficulty or 0
             usable = info.category != ADVERSARIAL and difficulty >= _LEAST_DIFFICULTY

@@ -9,6 +9,7 @@ import msgspec
 from csbench.errors import counted
 from csbench.records import CLEAN, Price
 from csbench.report import overview
+from csbench.report.enhancement_tables import enhancement_blocks, quality_blocks
 from csbench.report.robustness_tables import robustness_blocks
 from csbench.report.summary import Comparison, Latency, Summary, System
 from csbench.report.tables import (
@@ -40,10 +41,15 @@ _CAPABILITIES = {
 def sections(summary: Summary) -> Iterator[tuple[str, list[Block]]]:
     found: dict[str, list[Block]] = {
         "Failed and pending trials": [overview.problems(summary)],
+        "Enhancers": [*enhancement_blocks(summary.enhancers)],
+        "Perceptual quality": [*quality_blocks(summary.quality)] if summary.quality else [],
         "Robustness": [*robustness_blocks(summary.robustness)] if summary.robustness else [],
         "Normalisers": [figures(summary, ["normalizers"])],
         "Code-switching": [figures(summary, ["languages"]), *_code_switching(summary)],
-        "Speakers and times": [figures(summary, ["speakers"]), _der_parts(summary.systems)],
+        "Speakers and times": [
+            figures(summary, ["speakers", "voices"]),
+            _der_parts(summary.systems),
+        ],
         "Numbers, key terms and silence": [figures(summary, ["content"]), _missed(summary.systems)],
         "Streaming": [streaming(summary.systems)],
         "Not scored": [*not_scored(summary)],

@@ -1,12 +1,14 @@
 """The summary that every report is rendered from, so that no two can disagree."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
 from csbench.records import LatencyKind, ProviderInfo, Record, Status, StreamFigures, Trial
+from csbench.report.enhancement_summary import PerceptualQuality, Study, Unheard
 from csbench.scoring.counts import Counts, ErrorRate
 from csbench.scoring.profile import LanguageProfile
 from csbench.scoring.scores import Metric, Scores
@@ -199,6 +201,8 @@ class Summary(msgspec.Struct, frozen=True):
     folder: Path | None
     """Where its reports are written."""
     robustness: Robustness | None = None
+    enhancers: Sequence[Study] = ()
+    quality: PerceptualQuality | None = None
 
     def __repr__(self) -> str:
         return f"<Summary of {len(self.trials)} trials: {self.signature}>"
@@ -209,7 +213,12 @@ class Summary(msgspec.Struct, frozen=True):
 
     @property
     def complete(self) -> bool:
-        return not any(system.pending for system in self.systems)
+        return not self.unheard and not any(system.pending for system in self.systems)
+
+    @property
+    def unheard(self) -> Sequence[Unheard]:
+        """Audio whose quality was asked for, and couldn't be scored."""
+        return self.quality.unscored if self.quality else ()
 
     def problems(self) -> Counter[tuple[str, Status, str, str]]:
         """Unanswered trials by provider, status and cause, each with its first message."""
@@ -219,6 +228,8 @@ class Summary(msgspec.Struct, frozen=True):
             if result.cause:
                 group = result.trial.provider, result.status, result.cause
                 counts[*group, messages.setdefault(group, result.message or "")] += 1
+        if unheard := self.unheard:
+            counts["(quality)", "pending", "quality", unheard[0].message] = len(unheard)
         return counts
 
     def order_changes(self) -> list[tuple[Comparison, Comparison]]:

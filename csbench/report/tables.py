@@ -67,4 +67,9 @@ def difference(comparison: Comparison, figure: str = "rate") -> str:
     return f"{shown} ({ends[0]:+,.{digits}f} to {ends[1]:+,.{digits}f})" if ends else shown
 
 
-_UNITS = {"rate": (100, 1, "%"), "meanMs": (1, 0, " ms"), "wordsPerClip": (1, 1, "")}
+_UNITS = {
+    "rate": (100, 1, "%"),
+    "meanMs": (1, 0, " ms"),
+    "wordsPerClip": (1, 1, ""),
+    "wordsPerMinute": (1, 1, ""),
+}

@@ -16,7 +16,6 @@ from csbench.providers.polled import Polled
 from csbench.records import (
     AudioInfo,
     AudioSource,
-    ConditionInfo,
     Entry,
     Json,
     Price,
@@ -136,8 +135,8 @@ def record_stimuli(
     results: Results, stimuli: Sequence[Stimulus], conditions: Sequence[Condition], planner: Planner
 ) -> None:
     """Record the conditions and what they gave, which all the providers share."""
-    known = results.setting("conditions", dict[str, ConditionInfo]) or {}
-    current = {(s.clip.id, s.condition, s.draw): s.rendered for s in stimuli}
+    known = results.conditions()
+    current = {s.cell: s.rendered for s in stimuli}
     changed = set()
     for each in conditions:
         info = planner.describe(each)

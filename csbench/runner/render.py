@@ -16,11 +16,12 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from csbench.conditions.condition import Condition
+from csbench.conditions.condition import ENHANCE, Condition
 from csbench.conditions.planner import Planner
 from csbench.conditions.recipe import Recipe
 from csbench.errors import AudioError, EnhancerError, InputError, counted, first_few
-from csbench.records import AudioInfo, AudioSource, Clip, Problem, Record, Rendered
+from csbench.records import AudioInfo, AudioSource, Clip, Hearing, Problem, Record, Rendered
+from csbench.runner.apart import each_apart
 from csbench.storage.cache import Cache
 from csbench.storage.files import storage_errors
 from csbench.storage.renderings import RenderingFiles, write_rendering
@@ -46,6 +47,10 @@ class Stimulus(Record, frozen=True):
     problem: Problem | None = None
     """Set if it couldn't be rendered. Then no provider is sent anything in its place."""
 
+    @property
+    def cell(self) -> Hearing:
+        return self.clip.id, self.condition, self.draw
+
 
 async def make_stimuli(
     clips: Sequence[Clip],
@@ -68,9 +73,20 @@ async def make_stimuli(
     if unknown := [each for recipe_hash, each in recipes.items() if recipe_hash not in done]:
         with storage_errors(f"the cache in {cache.folder}"):
             done |= await _render_all(unknown, files, cache, pool)
-    return [
+    stimuli = [
         _filled(each, done[each.recipe.hash], files) if each.recipe else each for each in planned
     ]
+    _warn_of_lost_times(stimuli, conditions)
+    return stimuli
+
+
+def _warn_of_lost_times(stimuli: Sequence[Stimulus], conditions: Sequence[Condition]) -> None:
+    for condition in (each for each in conditions if each.enhancers):
+        name, twin = condition.name, condition.twin.name
+        lost = [s.cell for s in stimuli if s.rendered and s.rendered.time_scale is None]
+        timeless = {clip for clip, own, _ in lost if own == twin}
+        if ids := {clip: None for clip, own, _ in lost if own == name and clip not in timeless}:
+            log.warning("%s changes the length of %s: no times fit there.", name, first_few(ids))
 
 
 def _planned(
@@ -103,29 +119,45 @@ async def _render_all(
     stimuli: Sequence[Stimulus], files: RenderingFiles, cache: Cache, pool: Executor
 ) -> dict[str, Rendered | Problem]:
     """By recipe, what it gave or why it couldn't. Each round is remembered as soon as it ends."""
-    sizes = [each.audio.duration_ms * _BYTES_A_MILLISECOND for each in stimuli]
-    room = files.make_room(sum(sizes))
-    work = []
-    for each, size in zip(stimuli, sizes, strict=True):
-        assert each.recipe
-        room -= 0 if each.recipe.keep else size
-        work.append((each.recipe, each.recipe.keep or room >= 0))
-    slow = any(recipe.keep for recipe, _ in work)
+    recipes = [(s.recipe, s.audio.duration_ms * _BYTES_A_MILLISECOND) for s in stimuli if s.recipe]
+    room = files.make_room(sum(size for recipe, size in recipes if not recipe.keep))
+    slow, work = [], []
+    for recipe, size in recipes:
+        if recipe.keep:
+            slow.append((recipe, True))
+        else:
+            room -= size
+            work.append((recipe, room >= 0))
     log.info(
-        "Rendering %s.", counted(len(work), "clip under a condition", "clips under conditions")
+        "Rendering %s.", counted(len(stimuli), "clip under a condition", "clips under conditions")
     )
     done: dict[str, Rendered | Problem] = {}
+
+    def keep(found: Mapping[str, Rendered | Problem]) -> None:
+        cache.keep_renderings({k: each for k, each in found.items() if isinstance(each, Rendered)})
+        done.update(found)
+
     noticed = time.monotonic()
-    for part in batches(work, 16 * cores() if slow else _ROUND):
+    for part in batches(work, _ROUND):
         size = max(len(part) // (4 * cores()), 1)
         made = await map_in_pool(pool, partial(_render, files), part, size)
-        found = {recipe.hash: each for (recipe, _), each in zip(part, made, strict=True)}
-        cache.keep_renderings({k: each for k, each in found.items() if isinstance(each, Rendered)})
-        done |= found
+        keep({recipe.hash: each for (recipe, _), each in zip(part, made, strict=True)})
         if time.monotonic() - noticed > _NOTICE_EVERY_SECONDS:
-            log.info("Rendered %s of %s.", f"{len(done):,}", f"{len(work):,}")
+            log.info("Rendered %s of %s.", f"{len(done):,}", f"{len(stimuli):,}")
             noticed = time.monotonic()
+    await each_apart(
+        partial(_render, files),
+        slow,
+        lambda item, made: keep({item[0].hash: made or _crashed(item[0])}),
+    )
     return done
+
+
+def _crashed(recipe: Recipe) -> Problem:
+    steps = "+".join(action.key for action in recipe.actions)
+    enhances = any(action.effect == ENHANCE for action in recipe.actions)
+    message = f"{steps} crashed its process, or ran out of memory"
+    return Problem("pending", "enhancer" if enhances else "condition", message)
 
 
 def _filled(stimulus: Stimulus, outcome: Rendered | Problem, files: RenderingFiles) -> Stimulus:
@@ -168,11 +200,11 @@ async def rendered_again(
 ) -> AsyncIterator[AudioSource]:
     """A rendering that there was no room to store, for as long as one request needs it."""
     with tempfile.TemporaryDirectory(prefix="csbench-") as folder:
-        await in_pool(pool, _render_again, recipe, audio_hash, f"{folder}/audio.wav")
+        await in_pool(pool, render_again, recipe, audio_hash, f"{folder}/audio.wav")
         yield AudioSource(f"{folder}/audio.wav")
 
 
-def _render_again(recipe: Recipe, audio_hash: str, path: str) -> None:
+def render_again(recipe: Recipe, audio_hash: str, path: str) -> None:
     try:
         data, rendered = _rendered(recipe)
     except InputError as error:

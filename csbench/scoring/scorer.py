@@ -22,6 +22,7 @@ from csbench.scoring.language_tags import (
     native_language,
     token_languages,
 )
+from csbench.scoring.leak import leaked_words
 from csbench.scoring.lost_spans import lost_spans
 from csbench.scoring.marks import has_marks, marks_as_tags
 from csbench.scoring.numbers import numbers_right
@@ -76,6 +77,8 @@ class Scorer:
         answered, hypothesis = hypothesis is not None, hypothesis or _NOTHING
         blank = not hypothesis.text and not hypothesis.turns
         found: Found = {"blank": 1} if blank else {}
+        if reference.labels and answered:
+            found["leak"] = leaked_words(reference.labels, hypothesis)
         if reference.segments or reference.turns or hypothesis.turns:
             languages = languages_of(reference, languages)
             said_turns, heard_turns = speaker_turns(reference), speaker_turns(hypothesis)

@@ -9,6 +9,7 @@ from csbench.records import Json, Record
 from csbench.scoring.counts import Addable, Counts, Detection, ErrorRate, Share
 from csbench.scoring.der import DiarizationErrors
 from csbench.scoring.language_id import LanguageId
+from csbench.scoring.leak import LeakedWords
 from csbench.scoring.lost_spans import LostSpan, LostSpans
 from csbench.scoring.profile import LanguageProfile
 from csbench.scoring.silence import InventedWords
@@ -39,6 +40,7 @@ class Scores(Addable, frozen=True):
     cp_wer: WordErrors | None = None
     speaker_error: Share | None = None
     timestamp_error: TimestampErrors | None = None
+    leak: LeakedWords | None = None
     lost: tuple[LostSpan, ...] = ()
     profile: LanguageProfile | None = None
     blank: int = 0
@@ -118,6 +120,7 @@ METRICS = (
     Metric("numbers", "Numbers right", "content", "needs a reference with numbers", False),
     Metric("terms", "Key terms F1", "content", "needs a list of terms (--terms)", False),
     Metric("silence", "Words per silent clip", "content", "needs a clip with an empty reference"),
+    Metric("leak", "Leaked words a minute", "voices", "", True, True),
 )
 
 

@@ -13,7 +13,7 @@ import msgspec
 from diskcache.core import DBNAME, MODE_RAW
 
 from csbench.errors import StorageError
-from csbench.records import AudioInfo, Json, Record, Rendered, Response, Ticket
+from csbench.records import AudioInfo, Json, Quality, Record, Rendered, Response, Ticket
 from csbench.storage.files import storage_errors
 
 log = logging.getLogger("csbench")
@@ -125,6 +125,15 @@ class Cache:
         with self._transaction():
             for recipe_hash, rendered in renderings.items():
                 self._set(f"recipe:{recipe_hash}", rendered)
+
+    def qualities(self, keys: Iterable[str]) -> dict[str, Quality]:
+        with storage_errors(self._place):
+            found = ((key, self._get(f"quality:{key}", Quality)) for key in keys)
+            return {key: quality for key, quality in found if quality}
+
+    def keep_quality(self, key: str, quality: Quality) -> None:
+        with storage_errors(self._place):
+            self._set(f"quality:{key}", quality)
 
     def forget_rendering(self, recipe_hash: str) -> None:
         with self._transaction():

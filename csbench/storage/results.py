@@ -1,7 +1,7 @@
 """A results folder: one SQLite store that is the record, and the files that show it."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from importlib.resources import files
 from pathlib import Path
@@ -10,7 +10,17 @@ from typing import Any, TypeVar
 import msgspec
 
 from csbench.errors import InputError, StorageError
-from csbench.records import CLEAN, Entry, Problem, ProviderInfo, Response, Trial
+from csbench.records import (
+    CLEAN,
+    ConditionInfo,
+    Entry,
+    Hearing,
+    Problem,
+    ProviderInfo,
+    Quality,
+    Response,
+    Trial,
+)
 from csbench.storage import rows
 from csbench.storage.files import storage_errors
 from csbench.storage.names import FolderNames
@@ -42,6 +52,7 @@ class Results:
             row[:3]: rows.to_rendering(row) for row in db.execute("SELECT * FROM renderings")
         }
         """By clip id, condition and draw."""
+        self.quality_model = self.setting("qualityModel", str)
         self.providers: dict[str, ProviderInfo] = {}
         self._provider_folders: dict[str, str] = {}
         for name, own_folder, info in db.execute("SELECT * FROM providers ORDER BY rowid"):
@@ -59,6 +70,9 @@ class Results:
     def set_setting(self, name: str, value: object) -> None:
         with self._db:
             self._db.execute("REPLACE INTO meta VALUES (?, ?)", [name, rows.to_json(value)])
+
+    def conditions(self) -> dict[str, ConditionInfo]:
+        return self.setting("conditions", dict[str, ConditionInfo]) or {}
 
     def set_scoring(self, settings: object) -> None:
         """Record how trials are scored. A change to that, or to csbench, voids every score."""
@@ -81,6 +95,8 @@ class Results:
                 old = self.clips.get(clip.id)
                 folder = old.folder if old else names.claim(clip.id)
                 new[clip.id] = msgspec.structs.replace(clip, folder=folder)
+                if old and _as_heard(old) != _as_heard(clip):
+                    self._forget_quality("clip_id = ?", clip.id)
                 if old and (old.audio_hash, old.languages) != (clip.audio_hash, clip.languages):
                     changed = Problem("pending", "changed", "its audio or languages have changed")
                     self._reset(self._trials("clip_id = ?", clip.id), changed)
@@ -88,6 +104,7 @@ class Results:
                     self._db.execute("UPDATE trials SET scores = NULL WHERE clip_id = ?", [clip.id])
             for clip_id in self.clips.keys() - new.keys():
                 self._delete("clip_id = ?", clip_id)
+                self._forget_quality("clip_id = ?", clip_id)
                 self._db.execute("DELETE FROM renderings WHERE clip_id = ?", [clip_id])
             if list(new.values()) != list(self.clips.values()):
                 self._db.execute("DELETE FROM clips")
@@ -109,17 +126,34 @@ class Results:
                 if old and old.rendered != new.rendered:
                     self._reset(self._trials(_CELL, *cell), _OTHER_AUDIO)
                 if old != new:
+                    self._forget_quality(_CELL, *cell)
                     self._insert(
                         "REPLACE", "renderings", [(*cell, new.path, rows.to_json(new.rendered))]
                     )
                     self.renderings[cell] = new
 
-    def drop_renderings(self, cells: Iterable[tuple[str, str, int]]) -> None:
+    def drop_renderings(self, cells: Iterable[Hearing]) -> None:
         with self._db:
             for cell in list(cells):
                 self._reset(self._trials(_CELL, *cell), _OTHER_AUDIO)
                 self._db.execute(f"DELETE FROM renderings WHERE {_CELL}", cell)
+                self._forget_quality(_CELL, *cell)
                 del self.renderings[cell]
+
+    def set_qualities(self, model: str, qualities: Mapping[Hearing, Quality]) -> None:
+        """Two models' scores don't compare, so another model's are dropped."""
+        with self._db:
+            if self.quality_model != model:
+                self._db.execute("DELETE FROM quality")
+            found = ((*cell, rows.to_json(each)) for cell, each in qualities.items())
+            self._insert("REPLACE", "quality", found)
+            self.set_setting("qualityModel", model)
+        self.quality_model = model
+
+    def qualities(self) -> dict[Hearing, Quality]:
+        query = "SELECT quality.* FROM quality JOIN clips ON id = clip_id ORDER BY position"
+        found = self._db.execute(query) if self.quality_model else ()
+        return {row[:3]: msgspec.json.decode(row[3], type=Quality) for row in found}
 
     def set_provider(self, info: ProviderInfo) -> bool:
         """Add or update a provider. True if its settings changed, which starts its rows afresh."""
@@ -197,6 +231,10 @@ class Results:
         self._remove_views(self._trials(where, value))
         self._db.execute(f"DELETE FROM trials WHERE {where}", [value])
 
+    def _forget_quality(self, where: str, *values: object) -> None:
+        if self.quality_model:
+            self._db.execute(f"DELETE FROM quality WHERE {where}", values)
+
     def _remove_views(self, trials: Iterable[Trial]) -> None:
         for folder in filter(None, map(self.view_folder, trials)):
             remove_view(Path(folder))
@@ -204,6 +242,10 @@ class Results:
     def _insert(self, verb: str, table: str, values: Iterable[tuple[Any, ...]]) -> None:
         marks = ", ".join("?" * rows.WIDTH[table])
         self._db.executemany(f"{verb} INTO {table} VALUES ({marks})", values)
+
+
+def _as_heard(clip: StoredClip) -> object:
+    return clip.audio_hash, clip.reference.labels if clip.reference else ()
 
 
 @contextmanager

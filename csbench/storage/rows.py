@@ -63,7 +63,7 @@ class Outcome(Record, frozen=True):
 
 TRIAL = ", ".join(Trial.__struct_fields__)
 OUTCOME = ", ".join(Outcome.__struct_fields__)
-WIDTH = {"clips": 9, "renderings": 5, "trials": 18}
+WIDTH = {"clips": 9, "renderings": 5, "quality": 4, "trials": 18}
 
 
 def to_json(value: object) -> str | None:

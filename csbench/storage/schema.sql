@@ -22,6 +22,13 @@ CREATE TABLE renderings (               -- of clips under conditions other than 
     rendered TEXT NOT NULL,            -- JSON: the audio's hash and length, time scale and labels
     PRIMARY KEY (clip_id, condition, draw)
 );
+CREATE TABLE quality (                  -- by the model that meta names as qualityModel
+    clip_id TEXT NOT NULL,
+    condition TEXT NOT NULL,
+    draw INTEGER NOT NULL,
+    quality TEXT NOT NULL,             -- JSON: each segment's MOS, STOI, SI-SDR; or a problem
+    PRIMARY KEY (clip_id, condition, draw)
+);
 CREATE TABLE providers (
     name TEXT PRIMARY KEY,
     folder TEXT NOT NULL,

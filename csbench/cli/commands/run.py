@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     "providers",
     metavar="SPEC",
     multiple=True,
-    help="TYPE[:MODEL] such as whisper:tiny or openai, a name in the config, or all. Repeatable."
-    "  [default: run.providers in the config, else whisper]",
+    help="TYPE[:MODEL] such as whisper:tiny or openai, a name in the config, all, or none"
+    " for quality alone. Repeatable.  [default: run.providers in the config, else whisper]",
 )
 @click.option(
     "--condition",
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     metavar="SPEC",
     multiple=True,
     help="clean, gnoise:3, gnoise for every severity, a chain with +, or a suite such as srb."
-    " Repeatable.  [default: clean]",
+    " An enhancer, as in gnoise:3+rnnoise, brings its raw twin. Repeatable.  [default: clean]",
 )
 @click.option(
     "--draws",
@@ -42,6 +42,10 @@ if TYPE_CHECKING:
     type=click.IntRange(1),
     metavar="N",
     help="Requests in flight for each provider.  [default: 8]",
+)
+@click.option("--quality", is_flag=True, help="Score how the audio sounds, with DNSMOS P.835.")
+@click.option(
+    "--quality-model", metavar="FILE", help="Score it with this DNSMOS-C checkpoint instead."
 )
 @options.scoring
 @click.option("--output", metavar="DIR", help="The results folder.  [default: results]")
@@ -81,4 +85,5 @@ def run(dry_run: bool, **arguments: Any) -> None:
     confirm = ask_to_spend if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else None
     summary = asyncio.run(run(**arguments, display=display, confirm=confirm))
     # The folder may hold other providers' failures, which are not this run's.
-    finish(summary, all_answered=not any(tally.failed or tally.pending for tally in tallies))
+    unanswered = summary.unheard or any(tally.failed or tally.pending for tally in tallies)
+    finish(summary, all_answered=not unanswered)

@@ -51,7 +51,9 @@ def as_samples(result: object, what: str) -> Samples:
     samples = np.asarray(result)
     is_audio = samples.ndim == 1 and samples.size and samples.dtype.kind == "f"
     if not is_audio or not (abs(samples) < 1e30).all():
-        raise InputError(f"{what} must return one channel of finite floats, but gave {result!r:.60}")
+        raise InputError(
+            f"{what} must return one channel of finite floats, but gave {result!r:.60}"
+        )
     return samples.astype(np.float32)
 
 

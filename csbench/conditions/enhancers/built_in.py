@@ -30,7 +30,7 @@ def _rnnoise(audio: Rendering) -> Rendering:
     audio, state = at_rate(audio, _RNNOISE_RATE), rnnoise.create()
 
     def step(frame: Samples) -> Samples:
-        # The C function itself: pyrnnoise's wrapper casts to 16 bits, where a loud peak wraps round.
+        # The C function itself: pyrnnoise's wrapper casts to 16 bits, where loud peaks wrap round.
         pointer = frame.ctypes.data_as(ctypes.POINTER(ctypes.c_float))
         rnnoise.lib.rnnoise_process_frame(state, pointer, pointer)
         return frame
@@ -39,7 +39,7 @@ def _rnnoise(audio: Rendering) -> Rendering:
         late = in_frames(step, audio.samples * _RNNOISE_SCALE, rnnoise.FRAME_SIZE, _RNNOISE_DELAY)
     finally:
         rnnoise.destroy(state)
-    return audio.sounding(late[_RNNOISE_DELAY:] / _RNNOISE_SCALE)
+    return audio.sounding(late[_RNNOISE_DELAY:] * np.float32(1 / _RNNOISE_SCALE))
 
 
 def _spectral_gate(audio: Rendering) -> Rendering:

@@ -63,6 +63,7 @@ class Prepared:
             return Call(self._call.terms, setup={"problem": str(error)})
 
     def _describe(self, enhancer: Enhancer) -> Call:
+        terms: Json
         match enhancer:
             case Command(command=(name, *arguments), files=listed):
                 program = self._program(name)

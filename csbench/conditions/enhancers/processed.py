@@ -27,7 +27,9 @@ class ProcessedFiles:
         self._place, self._resource = place, cache(resource)
         originals = {clip.source.path: Path(os.path.normpath(clip.source.path)) for clip in clips}
         raw = {path.resolve() for path in originals.values()}
-        files = [path for path in map(Path, corpora.audio_files(place)) if path.resolve() not in raw]
+        files = [
+            path for path in map(Path, corpora.audio_files(place)) if path.resolve() not in raw
+        ]
         files = _of_variant(files, place, name, variant)
         namesakes = defaultdict(list)
         for file in files:

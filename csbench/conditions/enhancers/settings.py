@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar
 
 import msgspec
 
-from csbench.conditions.condition import Perturbation
+from csbench.conditions.condition import ENHANCE, Perturbation
 from csbench.conditions.settings import convert
 from csbench.errors import InputError
 
@@ -21,7 +21,7 @@ class Enhancer(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
 
     def step(self, name: str) -> Perturbation:
         return Perturbation(
-            name, "enhancer", "enhance:enhance", self.about, needs="enhancer", rate=None, keep=True
+            name, "enhancer", ENHANCE, self.about, needs="enhancer", rate=None, keep=True
         )
 
     @property

@@ -1,0 +1,136 @@
+"""Scoring how the audio sounds, once for all providers. What is measured is cached by content."""
+
+import logging
+import os
+import tempfile
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from functools import partial
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from csbench.audio.quality import RATE
+from csbench.audio.quality.difficulty import difficulty
+from csbench.audio.quality.model import Model
+from csbench.audio.quality.terms import Terms, scored_spans
+from csbench.conditions.recipe import Recipe, Resource, digest
+from csbench.conditions.rendering import as_heard
+from csbench.errors import InputError, counted
+from csbench.records import CLEAN, AudioSource, ConditionInfo, Quality, Record
+from csbench.runner.apart import each_apart
+from csbench.runner.render import Stimulus, render_again
+from csbench.storage.cache import Cache
+from csbench.storage.results import Results
+from csbench.workers import in_pool
+
+if TYPE_CHECKING:
+    from csbench.audio.samples import Samples
+
+log = logging.getLogger("csbench")
+
+_VERSION = 1
+"""Raise it with any change to a measure, or caches will go on serving the old one."""
+
+
+class _Work(Record, frozen=True):
+    key: str
+    heard: Resource
+    recipe: Recipe | None
+    clean: Resource | None
+    terms: Terms
+
+
+async def check_model(model: Model, pool: Executor) -> None:
+    """A wrong checkpoint should be found before anything is paid for."""
+    if model.is_checkpoint:
+        await in_pool(pool, _try, model)
+
+
+async def score_quality(
+    stimuli: Sequence[Stimulus], model: Model, results: Results, cache: Cache
+) -> None:
+    conditions = results.conditions()
+    has_pesq = find_spec("pesq") is not None
+    wanted = {
+        each.cell: _work(each, conditions[each.condition], model, has_pesq)
+        for each in stimuli
+        if not each.problem
+    }
+    found = cache.qualities(work.key for work in wanted.values())
+
+    def keep(work: _Work, quality: Quality | None) -> None:
+        found[work.key] = quality or Quality(problem="the model crashed, or ran out of memory")
+        if quality and not quality.problem:
+            cache.keep_quality(work.key, quality)
+
+    try:
+        if unknown := {work.key: work for work in wanted.values() if work.key not in found}:
+            log.info("Scoring %s with %s.", counted(len(unknown), "recording"), model.name)
+            await each_apart(partial(_measure, model), list(unknown.values()), keep)
+    finally:
+        scored = {cell: found[work.key] for cell, work in wanted.items() if work.key in found}
+        unrendered = {s.cell: Quality(problem=s.problem.message) for s in stimuli if s.problem}
+        results.set_qualities(model.name, scored | unrendered)
+        _record_difficulties(results, conditions)
+
+
+def _work(stimulus: Stimulus, condition: ConditionInfo, model: Model, has_pesq: bool) -> _Work:
+    rendered, recipe, audio = stimulus.rendered, stimulus.recipe, stimulus.audio
+    reference = as_heard(stimulus.clip.reference, rendered)
+    labels = reference.labels if reference else rendered.labels if rendered else ()
+    scale = rendered.time_scale if rendered else None
+    # A clip is the clean signal only for what we add to it. An enhancer may improve on the clip.
+    is_known = scale is not None and condition.twin != CLEAN
+    clean = recipe.audio if recipe and is_known else None
+    plain = condition.twin is None
+    terms = Terms(
+        scored_spans(labels, audio.duration_ms),
+        fidelity=is_known and scale == 1,
+        p808=plain,
+        pesq=plain and is_known and has_pesq,
+    )
+    key = digest([_VERSION, audio.hash, model.hash, terms, clean and clean.hash])
+    return _Work(key, Resource(stimulus.source, audio.hash), recipe, clean, terms)
+
+
+def _record_difficulties(results: Results, conditions: Mapping[str, ConditionInfo]) -> None:
+    clips = defaultdict(list)
+    for (_, condition, _), quality in results.qualities().items():
+        clips[condition].append(quality)
+    measured = {
+        name: replace(conditions[name], difficulty=difficulty(clips[name])) for name in clips
+    }
+    results.set_setting("conditions", {**conditions, **measured})
+
+
+def _measure(model: Model, work: _Work) -> Quality:
+    """In a worker."""
+    from csbench.audio.quality.measure import measure
+
+    try:
+        if work.recipe and not os.path.exists(work.heard.source.path):  # noqa: PTH110
+            with tempfile.TemporaryDirectory(prefix="csbench-") as folder:
+                render_again(work.recipe, work.heard.hash, path := f"{folder}/audio.wav")
+                heard = _samples(Resource(AudioSource(path), work.heard.hash))
+        else:
+            heard = _samples(work.heard)
+        return measure(heard, _samples(work.clean) if work.clean else None, work.terms, model)
+    except InputError as error:
+        return Quality(problem=str(error))
+
+
+def _samples(audio: Resource) -> "Samples":
+    from csbench.conditions.effects.levels import at_rate, read
+
+    return at_rate(read(audio), RATE).samples
+
+
+def _try(model: Model) -> None:
+    import numpy as np
+
+    from csbench.audio.quality.measure import measure
+
+    measure(np.zeros(RATE, np.float32), None, Terms(((0, 1000),)), model)
