@@ -1,5 +1,6 @@
 """The quality measures, against librosa, Microsoft's own code and their definitions."""
 
+import asyncio
 import warnings
 from importlib.util import find_spec
 from pathlib import Path
@@ -124,7 +125,7 @@ def test_difficulty_is_on_the_published_scale():
     assert difficulty([Quality()]) is None
 
 
-async def test_quality_needs_no_provider_and_is_measured_once(project, server, caplog):
+def test_quality_needs_no_provider_and_is_measured_once(project, server, caplog):
     Path("own.py").write_text("def f(samples, rate): return samples * (abs(samples) > 0.1)")
     project.configure('[enhancers.gate]\ntype = "python"\nfunction = "own.py:f"')
     project.manifest.parent.mkdir()
@@ -141,7 +142,7 @@ async def test_quality_needs_no_provider_and_is_measured_once(project, server, c
     assert conditions["gnoise:3+gate"].difficulty is None
 
     caplog.set_level("INFO")
-    again = await csbench.run(providers="none", conditions="gnoise:3+gate", output="again")
+    again = asyncio.run(csbench.run(providers="none", conditions="gnoise:3+gate", output="again"))
     assert again.quality == csbench.load_results().quality
     assert not caplog.text
     assert not server.calls

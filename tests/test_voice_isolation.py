@@ -3,6 +3,7 @@
 import json
 import random
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from statistics import fmean
 
@@ -75,7 +76,7 @@ def heard(provider, condition, clip):
 
 
 def direct(providers, condition, clips):
-    texts = [" ".join(sum(heard(p, condition, c), [])) for p in providers for c in clips]
+    texts = [" ".join(chain(*heard(p, condition, c))) for p in providers for c in clips]
     plain = [text.replace("CLM 44820", "c l m four four eight two zero") for text in texts]
     return jiwer.wer([SAID_PLAINLY] * len(plain), plain)
 

@@ -35,6 +35,8 @@ async def run_plans(
     budget: Budget,
     display: Display | None,
 ) -> list[Tally]:
+    if not plans:
+        return []
     tallies = {p.provider.name: Tally(p.provider.name, len(p), len(p.to_ask)) for p in plans}
     recorder = Recorder(results, scoring, pool, tallies)
     local_turn = anyio.Lock()

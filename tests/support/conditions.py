@@ -46,7 +46,7 @@ def infos(clips):
 def recipe(spec, clip, *others, draw=0, pool=None, folder=".", **table):
     clips = [each if isinstance(each, Clip) else clip_at(each) for each in (clip, *others)]
     catalog = Catalog(table, Path(folder))
-    [condition] = catalog.select([spec]).conditions
+    [condition] = catalog.select([spec], twins=False).conditions
     planner = Planner(catalog, [condition], clips, infos(clips), pool)
     return planner.recipe(condition, clips[0], draw)
 
