@@ -211,7 +211,9 @@ def level(path, value):
     return saved(path, np.full(1600, value / 100))
 
 
-def test_processed_files_pair_by_name_and_then_by_folder():
+def test_processed_files_pair_by_name_and_then_by_folder(monkeypatch):
+    Path("work").mkdir()  # a folder above them all, with a scenario's name
+    monkeypatch.chdir("work")
     clips = [
         Clip(name, AudioSource(str(level(f"raw/{name}.flac", 1).absolute())))
         for name in ("work/a", "phone/a", "work/b", "phone/b")

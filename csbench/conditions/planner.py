@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from csbench.conditions import corpora
 from csbench.conditions.catalog import Catalog
@@ -87,9 +87,10 @@ class Planner:
             effect = each.key, each.effect, each.version, each.rate
             actions.append(Action(*effect, value, seed, resources, setup))
         keep = any(step.perturbation.keep for step in condition.steps)
-        adds_a_voice = any(action.effect == "noise:second_voice" for action in actions)
-        labels = clip.reference.labels if adds_a_voice and clip.reference else ()
-        return Recipe(Resource(clip.source, info.hash), tuple(actions), keep, labels)
+        recipe = Recipe(Resource(clip.source, info.hash), tuple(actions), keep)
+        if clip.reference and clip.reference.labels and recipe.adds_a_voice:
+            return replace(recipe, labels=clip.reference.labels)
+        return recipe
 
     def _choose(self, step: Step, clip: Clip, seed: int) -> tuple[Any, Resources]:
         """The effect's parameter, and the files that it is to read."""

@@ -38,6 +38,10 @@ class Recipe(Record, frozen=True):
     """The clip's own, where a step adds a voice to those that they describe."""
 
     @property
+    def adds_a_voice(self) -> bool:
+        return any(action.effect == "noise:second_voice" for action in self.actions)
+
+    @property
     def hash(self) -> str:
         """The same wherever the files lie. The seed and the draw count only in a random step."""
         steps = [

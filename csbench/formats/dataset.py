@@ -89,7 +89,9 @@ def _read_folder(folder: Path, problems: list[str]) -> list[Clip]:
     files = visible_files(folder)
     own = [folder / _GROUND_TRUTH, *(file.parent for file in files if file.name in _OWN_FILES)]
     files = [file for file in files if not any(map(file.is_relative_to, own))]
-    if manifests := [file for file in files if _MANIFEST.fullmatch(file.name)]:
+    # A metadata.json beside some audio more often describes it than lists it.
+    manifests = [f for f in files if _MANIFEST.fullmatch(f.name) and f.name != "metadata.json"]
+    if manifests:
         return read_scenarios(folder, manifests, files, problems)
     if any(is_audio(file.name) for file in files):
         return read_audio_folder(folder, files, problems)

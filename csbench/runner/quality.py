@@ -86,8 +86,12 @@ def _work(stimulus: Stimulus, condition: ConditionInfo, model: Model, has_pesq: 
     is_known = scale is not None and condition.twin != CLEAN
     clean = recipe.audio if recipe and is_known else None
     plain = condition.twin is None
+    own = stimulus.clip.reference
+    lost_labels = (
+        not plain and not labels and ((own and own.labels) or (recipe and recipe.adds_a_voice))
+    )
     terms = Terms(
-        scored_spans(labels, audio.duration_ms),
+        () if lost_labels else scored_spans(labels, audio.duration_ms),
         fidelity=is_known and scale == 1,
         p808=plain,
         pesq=plain and is_known and has_pesq,

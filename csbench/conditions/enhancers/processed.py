@@ -2,8 +2,8 @@
 
 import os
 import unicodedata
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -34,8 +34,13 @@ class ProcessedFiles:
         namesakes = defaultdict(list)
         for file in files:
             namesakes[_plain(file.stem)].append(file)
+        top = _top(originals.values())
+
+        def likeness(original: Path, file: Path) -> int:
+            return (_folders(original, top) & _folders(file, place)).total()
+
         ranked = {
-            written: [(_shared(original, file), file) for file in namesakes[_plain(original.stem)]]
+            written: [(likeness(original, file), file) for file in namesakes[_plain(original.stem)]]
             for written, original in originals.items()
         }
         # If its neighbours are in a folder like its own, a namesake elsewhere is another recording.
@@ -86,8 +91,16 @@ def _of_variant(files: list[Path], place: Path, name: str, variant: str | None) 
     return own or files
 
 
-def _shared(original: Path, processed: Path) -> int:
-    return len(set(map(_plain, original.parent.parts)) & set(map(_plain, processed.parent.parts)))
+def _folders(file: Path, top: Path) -> Counter[str]:
+    """The names from `top` down. One above it may be a scenario's too, by chance."""
+    return Counter(map(_plain, file.parent.parts[max(len(top.parts) - 1, 0) :]))
+
+
+def _top(files: Iterable[Path]) -> Path:
+    try:
+        return Path(os.path.commonpath(list({file.parent for file in files})))
+    except ValueError:  # on several Windows drives
+        return Path()
 
 
 def _plain(name: str) -> str:
