@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 
+from csbench.conditions.attacks import stored_attacks
 from csbench.conditions.condition import Condition, Perturbation, Selection, Skipped, Step
 from csbench.conditions.corpora import CORPORA
 from csbench.conditions.enhancers import preparation
@@ -28,7 +29,8 @@ class Catalog:
         """From the config's `[conditions]` and `[enhancers]`, and the folder of their paths."""
         self.folder = folder.absolute()
         self.settings = convert(table, Settings, "conditions")
-        self.perturbations = dict(BUILT_IN)
+        self.attacks = self.path(self.settings.attacks)
+        self.perturbations = BUILT_IN | {each.key: each for each in stored_attacks(self.attacks)}
         self.custom: dict[str, Custom] = {}
         self.enhancers = dict(BUILT_IN_ENHANCERS)
         self.perturbations |= {name: each.step(name) for name, each in self.enhancers.items()}
@@ -75,7 +77,7 @@ class Catalog:
                 condition = Condition(sum(chains, ()))
                 for step in condition.steps[1:]:
                     is_folder = isinstance(self.enhancers.get(step.name), Folder)
-                    if is_folder or step.perturbation.needs == "voice":
+                    if is_folder or step.perturbation.needs in ("voice", "attacked clip"):
                         raise InputError(
                             f"in the condition {spec!r}, {step.name} has to come first: "
                             "it replaces the audio"
@@ -131,6 +133,9 @@ class Catalog:
             if colon:
                 raise InputError(f"in the condition {spec!r}, {key} takes no severity")
             return [(), *self._suite(key, skipped)]
+        if made := self._made_by(key):
+            links = (f"{each}{colon}{severity}" for each in made)
+            return [chain for link in links for chain in self._choices(link, spec, skipped)]
         if key in NOT_PERTURBATIONS:
             raise InputError(f"{key} is not a perturbation: {NOT_PERTURBATIONS[key]}")
         if key not in self.perturbations:
@@ -149,6 +154,11 @@ class Catalog:
         if reason := self.missing(perturbation):
             raise InputError(f"{key} can't be run yet: {reason}")
         return [(step,) for step in steps]
+
+    def _made_by(self, method: str) -> list[str]:
+        """`pgd` and `universal_adv` stand for every stored attack of their kind."""
+        effect = f"attacks:{method}"
+        return [key for key, each in self.perturbations.items() if each.effect == effect]
 
     def _suite(self, name: str, skipped: dict[str, Skipped]) -> list[Chain]:
         chains: list[Chain] = []

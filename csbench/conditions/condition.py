@@ -10,7 +10,17 @@ RATE = 16_000
 ENHANCE = "enhance:enhance"
 """The effect of every enhancer."""
 
-Need = Literal["sound", "simulated room", "real room", "speakers", "voice", "code", "enhancer"]
+Need = Literal[
+    "sound",
+    "simulated room",
+    "real room",
+    "speakers",
+    "voice",
+    "code",
+    "enhancer",
+    "attacked clip",
+    "universal attack",
+]
 
 
 class Perturbation(Record, frozen=True):

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import astuple, replace
 
 from csbench.conditions import corpora
+from csbench.conditions.attacks import AttackFolder
 from csbench.conditions.catalog import Catalog
 from csbench.conditions.condition import Condition, Step
 from csbench.conditions.enhancers.preparation import Prepared
@@ -112,6 +113,17 @@ class Planner:
             case "code":
                 name, source = self._code(key)
                 return (name, level), (source,)
+            case "attacked clip":
+                folder = AttackFolder(self._catalog.attacks / key)
+                if not (file := folder.clip(level, self._audio[clip.id].hash)).exists():
+                    raise InputError(
+                        f"it has not been attacked yet: run `csbench attack pgd:{step.severity}` "
+                        "on these clips"
+                    )
+                return level, (self._resource(str(file)),)
+            case "universal attack":
+                folder = AttackFolder(self._catalog.attacks / key)
+                return level, (self._resource(str(folder.universal)),)
             case _:
                 return level, ()
         return level, (self._resource(files[seed % len(files)]),)

@@ -31,6 +31,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A user's own noise, under a name of its own."""
     voices: dict[str, _Text | Annotated[list[_Text], msgspec.Meta(min_length=1)]] = {}
     custom: dict[str, Any] = {}
+    attacks: _Text = "cache/attacks"
+    """The folder in which `csbench attack` keeps its audio."""
 
 
 def convert(table: Mapping[str, object], kind: type[T], where: str) -> T:

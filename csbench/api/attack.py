@@ -1,0 +1,125 @@
+"""Attacking a model, so that the audio can be run as a condition."""
+
+import logging
+import re
+from pathlib import Path
+
+from csbench.api import AnyPath
+from csbench.attacks.jobs import VERSION, Utterance, Work
+from csbench.attacks.schedule import run_pgd, run_universal
+from csbench.attacks.target import find_target
+from csbench.conditions.attacks import Attack, AttackFolder, Method
+from csbench.conditions.catalog import Catalog
+from csbench.conditions.recipe import Resource, digest
+from csbench.conditions.scenarios import ATTACK_SNRS
+from csbench.config import load_config
+from csbench.errors import DatasetError, InputError, first_few
+from csbench.formats.dataset import read_dataset
+from csbench.records import AudioInfo, Clip, Record
+from csbench.runner.check import check_audio
+from csbench.storage.cache import Cache
+from csbench.workers import cores, process_pool
+
+log = logging.getLogger("csbench")
+
+_METHODS: dict[str, Method] = {
+    "pgd": "pgd",
+    "universal": "universal_adv",
+    "universal_adv": "universal_adv",
+}
+
+
+class Attacked(Record, frozen=True):
+    condition: str
+    """The SPEC for `run` or `perturb`."""
+    folder: Path
+    left_out: tuple[str, ...]
+    """The ids of clips that the model's loss could not be taken on."""
+
+
+async def attack(
+    spec: str,
+    model: AnyPath,
+    manifest: AnyPath | None = None,
+    *,
+    ground_truth: AnyPath | None = None,
+    name: str | None = None,
+    steps: int | None = None,
+    epochs: int | None = None,
+    period_ms: int | None = None,
+    concurrency: int | None = None,
+    device: str | None = None,
+    config: AnyPath | None = None,
+    limit: int | None = None,
+) -> Attacked:
+    """Make an attack's audio. The arguments and their defaults are those of `csbench attack`.
+
+    Cancelling it loses only the clips in hand: calling it again resumes.
+    """
+    fitting = {"epochs": epochs, "period_ms": period_ms}
+    numbers = {"steps": steps, "concurrency": concurrency, "limit": limit}
+    for option, number in (numbers | fitting).items():
+        if number is not None and number < 1:
+            raise InputError(f"{option} must be at least 1")
+    method, severity = _read_spec(spec)
+    if method == "pgd" and any(fitting.values()):
+        raise InputError("epochs and a period are for the universal attack; pgd takes steps")
+    settings = load_config(config)
+    catalog = Catalog(settings.conditions, settings.folder)
+    key = f"{method}-{_label(name, str(model))}"
+    problems: list[str] = []
+    references = settings.optional_path(ground_truth, "ground_truth")
+    clips = read_dataset(settings.path(manifest, "manifest"), references, problems)[:limit]
+    with process_pool() as pool, Cache(settings.path(None, "cache")) as cache:
+        audio = await check_audio(clips, cache, pool, problems)
+    if problems:
+        raise DatasetError(problems)
+    utterances = list({audio[c.id].hash: _utterance(c, audio[c.id]) for c in clips}.values())
+    target, folder = find_target(str(model), device), AttackFolder(catalog.attacks / key)
+    made = (
+        method,
+        target.checkpoint.name,
+        target.checkpoint.revision,
+        VERSION,
+        catalog.settings.seed,
+    )
+    if method == "pgd":
+        snrs = ATTACK_SNRS[severity - 1 : severity] if severity else ATTACK_SNRS
+        work = Work(target, Attack(*made, steps or 100), folder)
+        left_out = await run_pgd(work, utterances, snrs, concurrency or cores())
+    else:
+        # This shuffles them, in a way that neither the manifest's order nor its ids change.
+        utterances.sort(key=lambda each: each.audio.hash)
+        fitted_on = digest([(each.audio.hash, each.text, each.language) for each in utterances])
+        fit = steps or 20, epochs or 10, fitted_on, period_ms or 18_000
+        work = Work(target, Attack(*made, *fit), folder)
+        left_out = await run_universal(work, utterances)
+    for reason in dict.fromkeys(left_out.values()):
+        ids = (clip_id for clip_id, its in left_out.items() if its == reason)
+        log.warning("Left out %s: %s.", first_few(ids), reason)
+    return Attacked(f"{key}:{severity}" if severity else key, folder.path, tuple(left_out))
+
+
+def _read_spec(spec: str) -> tuple[Method, int | None]:
+    method, colon, severity = map(str.strip, spec.lower().partition(":"))
+    if method not in _METHODS or (colon and severity not in ("1", "2", "3", "4")):
+        raise InputError(
+            f"there is no attack {spec!r}: choose pgd or universal, or one severity, "
+            "from pgd:1 (40 dB SNR) to pgd:4 (10 dB)"
+        )
+    return _METHODS[method], int(severity) if colon else None
+
+
+def _label(name: str | None, model: str) -> str:
+    if name is None:
+        own = Path(model).resolve().name.lower().removesuffix(".py")
+        return re.sub(r"[^\w-]+", "-", own)
+    if not re.fullmatch(r"[\w-]{1,80}", name):
+        raise InputError(f"name the attack with letters, digits, _ and - only, not {name!r}")
+    return name.lower()
+
+
+def _utterance(clip: Clip, info: AudioInfo) -> Utterance:
+    text = clip.reference.text if clip.reference and not clip.reference.is_wordless else None
+    language = clip.languages[0] if len(clip.languages) == 1 else None
+    return Utterance(clip.id, Resource(clip.source, info.hash), text, language)

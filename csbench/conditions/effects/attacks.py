@@ -1,0 +1,48 @@
+"""Playing what `csbench attack` stored."""
+
+import numpy as np
+
+from csbench.audio.samples import Samples
+from csbench.conditions.effects.levels import read
+from csbench.conditions.recipe import Action
+from csbench.conditions.rendering import Rendering
+
+_FULL_SCALE = 32_768
+
+
+def pgd(audio: Rendering, action: Action) -> Rendering:
+    return audio.sounding(read(action.resources[0]).samples)
+
+
+def universal_adv(audio: Rendering, action: Action) -> Rendering:
+    shared = read(action.resources[0]).samples
+    return audio.sounding(with_universal(audio.samples, shared, action.value))
+
+
+def with_universal(clean: Samples, shared: Samples, snr: float) -> Samples:
+    """The perturbation is cut or repeated to the clip's length, and scaled to the SNR."""
+    noise = np.resize(shared, len(clean))
+    scale = np.sqrt(_energy(clean) * 10 ** (-snr / 10) / (_energy(noise) or 1))
+    return added_within(clean, noise * np.float32(scale), snr)
+
+
+def added_within(clean: Samples, noise: Samples, snr: float) -> Samples:
+    """16-bit audio plus as much of the noise as keeps the SNR, after rounding and clipping.
+
+    Rounding adds energy of its own, which on a quiet clip is enough to break the bound.
+    """
+
+    def added(share: float) -> Samples:
+        levels = np.rint((clean + noise * np.float32(share)) * _FULL_SCALE)
+        return np.asarray(levels.clip(-_FULL_SCALE, _FULL_SCALE - 1) / _FULL_SCALE, np.float32)
+
+    budget, fits, too_much = _energy(clean) * 10 ** (-snr / 10), 0.0, 1.0
+    for _ in range(12):
+        share = (fits + too_much) / 2
+        is_within = _energy(added(share) - clean) <= budget
+        fits, too_much = (share, too_much) if is_within else (fits, share)
+    return added(fits)
+
+
+def _energy(samples: Samples) -> float:
+    return float(np.square(samples, dtype=np.float64).sum())
