@@ -45,7 +45,8 @@ from csbench.storage.files import pretty_json
 
 gc.set_threshold(50_000)
 with api.open_results(Path(sys.argv[1])) as results:
-    settings = api.apply_scoring(results, api.stored_scoring(results))
+    settings = api.stored_scoring(results)
+    api.Scorer(settings)  # a run has loaded its normalisers by now
     summary = api.summarize(results, settings)
     started = time.process_time()
     pretty_json(summary_json(summary)), render_markdown(summary)

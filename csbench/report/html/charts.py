@@ -1,12 +1,12 @@
 """What each chart shows. assets/charts.js decides how."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from csbench.records import CLEAN, Record
 from csbench.report.summary import Figure, Robustness, Summary, System
-from csbench.report.tables import label
+from csbench.report.tables import Block, label
 from csbench.scoring.statistics import Estimate
 
 _MOST_ROWS = 24
@@ -27,6 +27,10 @@ class Chart(Record, frozen=True, omit_defaults=False):
     axis: str
     points: list[Point]
     x_axis: str = ""
+
+
+Part = tuple[str, Sequence[Block | Chart]]
+"""A heading, which may be empty, and what stands under it."""
 
 
 def point(

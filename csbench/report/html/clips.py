@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 
 import msgspec
 
@@ -14,6 +15,7 @@ from csbench.report.mistakes import Mistakes
 from csbench.report.summary import Summary, TrialResult
 from csbench.report.tables import MISSING, percent
 from csbench.scoring.counts import ErrorRate
+from csbench.scoring.scorer import Scorer
 
 # With the chart library and the tables, these keep a page under 15 MB, and quick to write.
 _MOST_DETAILED = 300
@@ -39,14 +41,12 @@ class Catalogue:
         """The one whose mistakes are counted."""
         self.mistakes = Mistakes()
         self.notes: list[str] = []
+        self._in_part = 0
 
         self._results = defaultdict[str, list[TrialResult]](list)
-        errors = defaultdict[str, int](int)
         for result in summary.trials:
             self._results[result.trial.clip_id].append(result)
-            wer = result.scores and result.scores.wer
-            errors[result.trial.clip_id] += wer.errors if wer else 0
-        worst = sorted(errors, key=errors.__getitem__, reverse=True)
+        worst = self._worst_first(several=len(conditions) > 1)
         self.total = len(worst)
         detailed = self._details(worst, details)
         listed, figures = self._list(worst, len(detailed))
@@ -59,8 +59,52 @@ class Catalogue:
         }
         self._explain(len(listed), len(detailed))
 
+    def _worst_first(self, *, several: bool) -> list[str]:
+        """By their errors in the first condition, which the list opens on, and in all, by turns."""
+
+        def ranked(condition: str | None) -> list[str]:
+            errors = dict.fromkeys(self._results, 0)
+            for result in self._summary.trials:
+                wer = result.scores.wer if result.scores else None
+                if wer and condition in (None, result.trial.condition):
+                    errors[result.trial.clip_id] += wer.errors
+            return sorted(errors, key=errors.__getitem__, reverse=True)
+
+        if not several:
+            return ranked(None)
+        return list(dict.fromkeys(chain(*zip(ranked(self.condition), ranked(None), strict=True))))
+
     def _details(self, clips: Sequence[str], most: int | None) -> list[list[msgspec.Raw]]:
-        """The takes of the first clips. The last clip may lack some."""
+        """The takes of the first clips: one for each, and then their others while there is room."""
+        scorer = self._scorer()
+        room = _DETAIL_BYTES if most is None else float("inf")
+        takes = {
+            clip: self._takes(clip) for clip in clips[: _MOST_DETAILED if most is None else most]
+        }
+        queue = [own[0] for own in takes.values()] + [t for own in takes.values() for t in own[1:]]
+        details = defaultdict[str, list[msgspec.Raw]](list)
+        for results in queue:
+            trial = results[0].trial
+            shown, alignments = take(results, self._evidence, scorer, self._players)
+            if trial.clip_id not in details:
+                reference = self._evidence.references[trial.clip_id][0]
+                shown["reference"] = reference and reference.text
+            encoded = msgspec.json.encode(shown)
+            if (room := room - len(encoded)) < 0:
+                break
+            details[trial.clip_id].append(msgspec.Raw(encoded))
+            if (trial.condition, trial.draw) == (self.condition, 0) and alignments:
+                self.mistakes.add(trial.clip_id, alignments)
+        self._in_part = sum(len(own) < len(takes[clip]) for clip, own in details.items())
+        return list(details.values())
+
+    def _takes(self, clip: str) -> list[list[TrialResult]]:
+        takes = defaultdict(list)
+        for result in self._results[clip]:
+            takes[result.trial.condition, result.trial.draw].append(result)
+        return [takes[key] for key in sorted(takes, key=lambda key: key[0] != self.condition)]
+
+    def _scorer(self) -> Scorer:
         scorer, about = self._evidence.scorer(), self._summary.provenance
         used = scorer.signed(about.languages).normalizer_signatures[0]
         if used != (scored := next(iter(about.scoring.normalizer_signatures), used)):
@@ -68,28 +112,7 @@ class Catalogue:
                 f"The words are aligned with the normaliser {used}, but were scored with {scored}, "
                 "which this page did not load. The marked errors may differ from the counts."
             )
-        room = _DETAIL_BYTES if most is None else float("inf")
-        details: list[list[msgspec.Raw]] = []
-        for clip in clips[: _MOST_DETAILED if most is None else most]:
-            takes = defaultdict(list)
-            for result in self._results[clip]:
-                takes[result.trial.condition, result.trial.draw].append(result)
-            reference = self._evidence.references[clip][0]
-            own: list[msgspec.Raw] = []
-            for key in sorted(takes, key=lambda key: key[0] != self.condition):
-                shown, alignments = take(takes[key], self._evidence, scorer, self._players)
-                if not own:
-                    shown["reference"] = reference and reference.text
-                encoded = msgspec.json.encode(shown)
-                if (room := room - len(encoded)) < 0:
-                    if own:
-                        self.notes.append(f"For want of room, {clip} lacks some conditions.")
-                    return [*details, own] if own else details
-                own.append(msgspec.Raw(encoded))
-                if key == (self.condition, 0) and alignments:
-                    self.mistakes.add(clip, alignments)
-            details.append(own)
-        return details
+        return scorer
 
     def _list(self, clips: Sequence[str], least: int) -> tuple[list[object], list[object]]:
         """Each clip's id, first words, and figure for each system, as its place in a table."""
@@ -120,10 +143,16 @@ class Catalogue:
     def _explain(self, listed: int, detailed: int) -> None:
         if detailed < self.total:
             self.notes.append(
-                f"Alignments and audio are included for the {counted(detailed, 'clip')} with the "
-                f"most errors, and left out for the other {self.total - detailed:,}. "
-                "For more, run csbench report --details N."
+                f"Details are included for the {counted(detailed, 'clip')} with the most errors, "
+                f"and left out for the other {self.total - detailed:,}."
             )
+        if self._in_part:
+            self.notes.append(
+                f"For want of room, conditions other than {self.condition} are left out of the "
+                f"details of {counted(self._in_part, 'clip')}."
+            )
+        if self._summary.provenance.providers and (self._in_part or detailed < self.total):
+            self.notes.append("For more, run csbench report --details N.")
         if listed < self.total:
             self.notes.append(
                 f"The list stops after {listed:,} clips. The {self.total - listed:,} with the "

@@ -5,14 +5,11 @@ from collections.abc import Sequence
 from csbench.errors import counted
 from csbench.records import CLEAN, Record
 from csbench.report import overview
-from csbench.report.html import charts
-from csbench.report.html.charts import Chart
+from csbench.report.html import charts, enhancement
+from csbench.report.html.charts import Chart, Part
 from csbench.report.html.clips import Catalogue
 from csbench.report.summary import Summary
 from csbench.report.tables import Block, Table
-
-Part = tuple[str, Sequence[Block | Chart]]
-"""A heading, which may be empty, and what stands under it."""
 
 
 class Section(Record, frozen=True):
@@ -39,8 +36,11 @@ def lay_out(summary: Summary, body: dict[str, list[Block]], clips: Catalogue) ->
     later: dict[str, list[Part]] = {
         "Code-switching": [("", switching[:cut]), ("Lost spans", switching[cut:])],
         "Robustness": [taken("Robustness", robustness, "")],
-        "Enhancement": [taken("Enhancers", heading=""), taken("Perceptual quality")],
-        "Clips": [("", clips.notes or [""])] if clips.total else [],
+        "Enhancement": [
+            *enhancement.parts(summary, rest.pop("Enhancers", [])),
+            taken("Perceptual quality"),
+        ],
+        "Clips": [("", [" ".join(clips.notes)])] if clips.total else [],
         "Errors": [taken("Failed and pending trials"), *_mistakes(clips)],
         "Provenance": [taken("Provenance", heading=""), taken("Not scored")],
     }

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from csbench.errors import counted, first_few
 from csbench.records import CLEAN
 from csbench.report import overview
+from csbench.report.html import enhancement
 from csbench.report.summary import Summary, System
 from csbench.report.tables import with_interval
 
@@ -17,6 +18,8 @@ def tested(summary: Summary) -> str:
     providers = dict.fromkeys(system.provider for system in summary.systems)
     conditions = dict.fromkeys(system.condition for system in summary.systems)
     sentence = f"{counted(len(providers), 'provider')} on " if providers else ""
+    tried = len({result.trial.clip_id for result in summary.trials}) or about.clips
+    sentence += f"{tried:,} of " if tried < about.clips else ""
     sentence += counted(about.clips, "clip")
     if seconds := about.audio_seconds:
         size, unit = (3600, "hours") if seconds >= 7200 else (60, "minutes")
@@ -36,9 +39,11 @@ def tested(summary: Summary) -> str:
 def findings(summary: Summary) -> tuple[list[str], list[str]]:
     """The sentences that are shown, and those that are folded away when there are many."""
     every = overview.findings(summary)
+    shown = [] if summary.complete else ["These results are incomplete, and may still change."]
+    shown += [*_standing(summary), *enhancement.sentences(summary)]
     if len(every) <= _MOST_SENTENCES:
-        return [*_standing(summary), *every], []
-    shown = [*_standing(summary), overview.tally(summary)]
+        return shown + every, []
+    shown.append(overview.tally(summary))
     if changes := len(summary.order_changes()):
         shown.append(f"The normaliser decides the order of {counted(changes, 'pair')}.")
     return shown, [sentence for sentence in every if sentence not in shown]

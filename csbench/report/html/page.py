@@ -80,7 +80,6 @@ def render_page(
         about=summary.provenance,
         tested=lead.tested(summary),
         findings=lead.findings(summary),
-        complete=summary.complete,
         disclaimer=DISCLAIMER,
         sections=layout,
         clips=catalogue.data,

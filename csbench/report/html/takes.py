@@ -7,7 +7,7 @@ from csbench.records import Json, Transcript
 from csbench.report.evidence import Evidence
 from csbench.report.html.audio import Players
 from csbench.report.summary import TrialResult
-from csbench.report.tables import milliseconds, percent
+from csbench.report.tables import percent
 from csbench.scoring.alignment import Alignment
 from csbench.scoring.labels import Labels
 from csbench.scoring.scorer import Scorer
@@ -87,6 +87,4 @@ def _outcome(result: TrialResult) -> str:
             f"WER {percent(wer)}: {wer.substitutions:,} substituted, {wer.deletions:,} deleted and "
             f"{wer.insertions:,} inserted, in {counted(wer.reference_length, 'word')}"
         )
-    if result.latency_ms is not None:
-        parts.append(milliseconds(result.latency_ms))
     return " · ".join(parts)

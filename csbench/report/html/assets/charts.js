@@ -11,6 +11,7 @@ const THEMES = {
   },
 };
 const SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x", "circle-open"];
+const FIXED_STYLES = new Map([["beyond chance", 0], ["too close to call", 7], ["raw", 7]]);
 
 // Plotly reads some markup in its labels, and ours come from the user's files.
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
@@ -25,8 +26,8 @@ function wrapped(text, width) {
 function traces(chart, theme, along, place) {
   return distinct(chart.points, "series").map((name, number) => {
     const points = chart.points.filter((point) => point.series === name);
-    const fixed = { "beyond chance": 0, "too close to call": 7, raw: 7 }[name];
-    const style = providers.includes(name) ? providers.indexOf(name) : (fixed ?? number);
+    const fixed = FIXED_STYLES.get(name);
+    const style = providers.includes(name) ? providers.indexOf(name) : (fixed ?? (providers.length + number) % 7);
     const color = theme.series[style % theme.series.length];
     const reach = (end, sign) => points.map((p) => (p.interval ? sign * (p.interval[end] - p.value) : null));
     return {
@@ -98,7 +99,7 @@ function heatPlot(chart, theme) {
     textfont: { color: theme.ink, size: 13 },
     hoverinfo: "skip",
   };
-  const axis = { type: "category", showgrid: false };
+  const axis = { type: "category", showgrid: false, ticks: "" };
   return [[trace], { height: 70 + 36 * rows.length, xaxis: { ...axis, title: chart.axis }, yaxis: { ...axis, autorange: "reversed" } }];
 }
 

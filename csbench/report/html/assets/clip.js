@@ -56,12 +56,16 @@ function takeElement(take, reference, open) {
 
 /** `neighbours` are the ids in the list, for stepping through it. */
 function openClip(id, condition, neighbours) {
-  const takes = data.details[data.clips.findIndex(([each]) => each === id)];
+  const place = data.clips.findIndex(([each]) => each === id);
+  const takes = data.details[place] ?? [];
+  const held = new Set(takes.map((take) => take.condition));
+  const isWhole = takes.length && data.systems.every(([, name], at) => held.has(name) || !data.clips[place][2][at]);
   const isOpen = (take) => takes.length <= 2 || take === (takes.find((each) => each.condition === condition) ?? takes[0]);
-  const leftOut = "This clip's details were left out, to keep the page small. Its texts and counts are in trials.csv.";
+  const leftOut = `${takes.length ? "Other conditions" : "This clip's details"} were left out, to keep the page small. The texts and counts are in trials.csv.`;
   byId("clip-title").textContent = id;
   byId("takes").replaceChildren(
-    ...(takes?.map((take) => takeElement(take, takes[0].reference, isOpen(take))) ?? [element("p", {}, leftOut)]),
+    ...takes.map((take) => takeElement(take, takes[0].reference, isOpen(take))),
+    isWhole ? "" : element("p", {}, leftOut),
   );
   const at = neighbours.indexOf(id);
   for (const [name, other] of [["previous", neighbours[at - 1]], ["next", neighbours[at + 1]]]) {
