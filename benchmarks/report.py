@@ -34,26 +34,33 @@ from csbench.storage.rows import StoredClip
 
 WORDS = """we need to check the plan before a meeting with our client about prices and delivery
 vamos revisar el contrato mañana por favor gracias equipo semana próxima cuenta pedido""".split()  # noqa: SIM905
-# In a process of its own, so that imports count. The other reports are there to be subtracted.
+# In a process of its own, so that imports count.
 WRITE = """
 import gc, sys, time
 from pathlib import Path
 from csbench.api import results as api
-from csbench.report.as_json import summary_json
-from csbench.report.markdown import render_markdown
-from csbench.storage.files import pretty_json
+from csbench.report import write
+
+def timed(function):
+    def call(*arguments, **options):
+        global spent
+        started = time.process_time()
+        result = function(*arguments, **options)
+        spent += time.process_time() - started
+        return result
+    return call
+
+spent = 0
+api.stored_evidence = timed(api.stored_evidence)
+for name in ("fingerprint", "trials_csv", "render_page"):
+    setattr(write, name, timed(getattr(write, name)))
 
 gc.set_threshold(50_000)
 with api.open_results(Path(sys.argv[1])) as results:
     settings = api.stored_scoring(results)
     api.Scorer(settings)  # a run has loaded its normalisers by now
-    summary = api.summarize(results, settings)
-    started = time.process_time()
-    pretty_json(summary_json(summary)), render_markdown(summary)
-    between = time.process_time()
-    evidence = api.stored_evidence(results, settings, trusted=True)
-    api.write_reports(summary, evidence, results.folder, api.PageOptions(), reuse=True)
-    print(time.process_time() - between - (between - started))
+    assert api.publish(results, settings).complete
+print(spent)
 """
 
 

@@ -116,6 +116,7 @@ async def test_the_csv_has_every_trial_and_no_formula(project, server):
     assert (failed["status"], failed["deletions"], failed["hypothesis"]) == ("failed", "3", "")
     assert sum(int(row["errors"]) for row in rows) == summary.systems[0].wer.errors
     assert csbench.load_results().systems == summary.systems
+    assert summary._repr_markdown_() in (project.results / "report.md").read_text("utf-8")
 
 
 @given(st.lists(st.text("=+-@\t\r\n \",'a＝"), min_size=2))
@@ -138,7 +139,7 @@ async def test_a_run_that_changes_nothing_keeps_the_page(project, server):
     project.set_clips([project.clip(0, text="Clip, number 0!"), project.clip(1)])
     await csbench.run(providers="fake")
     assert b"Clip, number 0!" in page.read_bytes()
-    csbench.write_report(embed_audio=True)
+    await csbench.run(providers="fake", embed_audio=True)
     assert b"data:audio" in page.read_bytes()
     await csbench.run(providers="fake")
     assert b"data:audio" not in page.read_bytes()

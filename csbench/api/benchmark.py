@@ -51,6 +51,7 @@ async def run(  # type: ignore[misc]
     cache: AnyPath | None = None,
     config: AnyPath | None = None,
     limit: int | None = None,
+    embed_audio: bool = False,
     refresh: bool = False,
     dry_run: bool = False,
     max_cost: float | None = None,
@@ -124,7 +125,7 @@ async def run(  # type: ignore[misc]
                 if model:
                     await score_quality(stimuli, model, results, store)
             finally:
-                summary = publish(results, scoring)
+                summary = publish(results, scoring, embed_audio=embed_audio)
     return summary
 
 

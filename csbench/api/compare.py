@@ -15,7 +15,7 @@ from csbench.api.texts import as_transcript
 from csbench.config import load_config
 from csbench.errors import DatasetError, InputError, counted, first_few
 from csbench.formats.transcripts import Document, read_transcripts
-from csbench.records import Transcript, Trial
+from csbench.records import CLEAN, Transcript, Trial
 from csbench.report.analysis import Analysis
 from csbench.report.grouping import Grouping
 from csbench.report.summary import Provenance, Summary, TrialResult
@@ -97,7 +97,11 @@ class Comparing:
         heard = self._heard
         evidence = Evidence(
             {key: (each.transcript, each.languages) for key, each in self._references.items()},
-            {Trial(name, key): t.text for name, own in heard.items() for key, t in own.items()},
+            {
+                (name, key, CLEAN, 0): t.text
+                for name, own in heard.items()
+                for key, t in own.items()
+            },
             lambda trials: [heard[each.provider].get(each.clip_id) for each in trials],
             lambda: self._scorer,
         )

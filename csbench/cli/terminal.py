@@ -82,6 +82,6 @@ def finish(summary: "Summary", *, all_answered: bool | None = None) -> NoReturn:
     notes = [*overview.findings(summary), *overview.caveats(summary)]
     notes.append(f"Signature: {summary.signature}")
     if summary.folder:
-        notes.append(f"Report: {summary.folder / 'report.md'}")
+        notes.append(f"Report: {summary.folder / 'report.html'}")
     click.echo("\n" + printable("\n".join(notes)))
     sys.exit(0 if (not summary.problems() if all_answered is None else all_answered) else 1)

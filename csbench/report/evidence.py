@@ -26,8 +26,8 @@ class Recording(Record, frozen=True):
 class Evidence(msgspec.Struct, frozen=True):
     references: Mapping[str, tuple[Transcript | None, tuple[str, ...]]]
     """Each clip's reference and languages."""
-    texts: Mapping[Trial, str]
-    """What was heard in each answered trial."""
+    texts: Mapping[tuple[str, str, str, int], str]
+    """What was heard in each answered trial, by provider, clip id, condition and draw."""
     transcripts: Callable[[Sequence[Trial]], list[Transcript | None]]
     scorer: Callable[[], Scorer]
     recording: Callable[[Trial], Recording | None] | None = None
@@ -37,10 +37,9 @@ class Evidence(msgspec.Struct, frozen=True):
 
 def stored_evidence(results: Results, settings: ScoringSettings, *, trusted: bool) -> Evidence:
     """`trusted` means that the user, and not the folder, named the normaliser."""
-    trials = [Trial(*msgspec.structs.astuple(row)[:4]) for row in results.outcomes()]
     return Evidence(
         {clip.id: (clip.reference, clip.languages) for clip in results.clips.values()},
-        {e.trial: e.transcript.text for e in results.entries(trials) if e.transcript},
+        results.texts(),
         lambda trials: [entry.transcript for entry in results.entries(trials)],
         partial(_scorer, settings, trusted),
         partial(_recording, results),

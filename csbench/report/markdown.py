@@ -1,9 +1,10 @@
 """report.md."""
 
 import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from csbench.report import overview
-from csbench.report.sections import sections
 from csbench.report.summary import DISCLAIMER, Summary
 from csbench.report.tables import Block, Table
 
@@ -12,13 +13,18 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 
 
-def render_markdown(summary: Summary) -> str:
-    parts = ["# Speech-to-text benchmark", f"> {DISCLAIMER}"]
-    parts += [_table(overview.headline(summary))] if summary.systems else []
-    parts += map(_text, overview.findings(summary) + overview.caveats(summary))
-    for title, blocks in sections(summary):
+def render_markdown(summary: Summary, body: Mapping[str, Sequence[Block]]) -> str:
+    parts = ["# Speech-to-text benchmark", render_overview(summary)]
+    for title, blocks in body.items():
         parts += [f"## {title}", *map(_block, blocks)]
     return "\n\n".join(parts) + "\n"
+
+
+def render_overview(summary: Summary) -> str:
+    parts = [f"> {DISCLAIMER}"]
+    parts += [_table(overview.headline(summary))] if summary.systems else []
+    parts += map(_text, overview.findings(summary) + overview.caveats(summary))
+    return "\n\n".join(parts)
 
 
 def _block(block: Block) -> str:
@@ -31,6 +37,7 @@ def _table(table: Table) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
+@lru_cache(maxsize=4096)  # the cells of a long table repeat
 def _text(text: str) -> str:
     """Ids, transcripts and servers' messages stay text, whatever they hold."""
     return text if text.isalnum() else _MARKUP.sub(r"\\\g<0>", _CONTROL.sub(" ", text))

@@ -207,6 +207,12 @@ class Summary(msgspec.Struct, frozen=True):
     def __repr__(self) -> str:
         return f"<Summary of {len(self.trials)} trials: {self.signature}>"
 
+    def _repr_markdown_(self) -> str:
+        """What a notebook shows."""
+        from csbench.report.markdown import render_overview
+
+        return render_overview(self)
+
     @property
     def signature(self) -> str:
         return self.provenance.scoring.signature

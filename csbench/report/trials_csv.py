@@ -7,7 +7,7 @@ from csbench.report.spreadsheet import Line, delimited
 from csbench.report.summary import Summary
 
 _COLUMNS = (
-    *("provider", "condition", "clip_id", "draw", "status"),
+    *("provider", "clip_id", "condition", "draw", "status"),
     *("wer", "errors", "reference_length", "substitutions", "deletions", "insertions"),
     *("cer", "character_errors", "reference_characters"),
     *("latency_ms", "cost_usd", "cause", "message", "reference", "hypothesis"),
@@ -29,9 +29,10 @@ def _lines(summary: Summary, evidence: Evidence) -> Iterator[Line]:
             kinds = wer.substitutions, wer.deletions, wer.insertions
             counts = wer.rate, *wer.ratio, *kinds, cer.rate, *cer.ratio
         reference = evidence.references[trial.clip_id][0]
+        key = trial.provider, trial.clip_id, trial.condition, trial.draw
         yield (
-            *(trial.provider, trial.condition, trial.clip_id, trial.draw, result.status),
+            *(*key, result.status),
             *counts,
             *(result.latency_ms, result.cost_usd, result.cause, result.message),
-            *(reference and reference.text, evidence.texts.get(trial)),
+            *(reference and reference.text, evidence.texts.get(key)),
         )

@@ -14,7 +14,7 @@ class ScoringSettings(Record, frozen=True, omit_defaults=False):
     normalizers: tuple[str, ...] = (DEFAULT_NORMALIZER,)
     """Every metric uses the first. The others give WER alone, to stand beside it."""
     text: TextOptions = TextOptions()
-    collar: float = 0
+    collar: float = 0.0  # as it is read back, or an unchanged setting would void every score
     switch_tolerance: int = 1
     matrix_language: str | None = None
     terms: tuple[str, ...] = ()

@@ -32,7 +32,7 @@ T = TypeVar("T")
 
 FORMAT_VERSION = 1
 STORE = "results.sqlite"
-REPORTS = ("report.json", "report.md", "errors.json")
+REPORTS = ("report.json", "report.md", "errors.json", "report.html", "trials.csv")
 _CELL = "clip_id = ? AND condition = ? AND draw = ?"
 _TRIAL = f"provider = ? AND {_CELL}"
 _NOT_ASKED = Problem("pending", "interrupted", "the run ended before this trial was answered")
@@ -160,7 +160,7 @@ class Results:
         changed = self.has_changed(info)
         info = msgspec.json.decode(msgspec.json.encode(info), type=ProviderInfo)
         if info.name not in self.providers:
-            taken = [*self._provider_folders.values(), *REPORTS, "report.html", "trials.csv"]
+            taken = [*self._provider_folders.values(), *REPORTS]
             names = FolderNames([*taken, STORE, f"{STORE}-journal"])
             self._provider_folders[info.name] = names.claim(info.name)
         with self._db:
@@ -211,6 +211,11 @@ class Results:
                     JOIN clips ON id = clip_id JOIN providers ON name = provider
                     ORDER BY providers.rowid, position, condition, draw"""
         return (Outcome(*row) for row in self._db.execute(query))
+
+    def texts(self) -> dict[tuple[str, str, str, int], str]:
+        """What was heard in each answered trial, by provider, clip id, condition and draw."""
+        query = f"SELECT {rows.TRIAL}, text FROM trial_scores WHERE status = 'answered'"
+        return {row[:4]: row[4] for row in self._db.execute(query)}
 
     def view_folder(self, trial: Trial) -> str | None:
         """Only clean audio has files of its own: a suite of conditions would make millions."""

@@ -49,6 +49,7 @@ if TYPE_CHECKING:
 )
 @options.scoring
 @click.option("--output", metavar="DIR", help="The results folder.  [default: results]")
+@options.embed_audio
 @options.cache
 @options.config
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Run only the first N clips.")

@@ -11,8 +11,8 @@ import msgspec
 from csbench.errors import InputError
 from csbench.records import Record
 from csbench.report.evidence import Evidence
-from csbench.report.sections import sections
 from csbench.report.summary import DISCLAIMER, Summary
+from csbench.report.tables import Block
 
 _ASSETS = Path(__file__).with_name("assets")
 _STYLES = ("page.css", "clips.css")
@@ -48,7 +48,12 @@ def is_current(page: Path, mark: str) -> bool:
 
 
 def render_page(
-    summary: Summary, evidence: Evidence, folder: Path, options: PageOptions, mark: str
+    summary: Summary,
+    body: dict[str, list[Block]],
+    evidence: Evidence,
+    folder: Path,
+    options: PageOptions,
+    mark: str,
 ) -> bytes:
     # A run that changes nothing needs none of these.
     import jinja2
@@ -60,7 +65,7 @@ def render_page(
 
     players = Players(evidence, folder, embed=options.embed_audio)
     catalogue = Catalogue(summary, evidence, players, options.details)
-    layout = lay_out(summary, dict(sections(summary)), catalogue)
+    layout = lay_out(summary, body, catalogue)
     scripts = ['"use strict";\n' + _assets(_SCRIPTS)]
     if any(section.has_chart for section in layout):
         scripts.append(_plotly())
