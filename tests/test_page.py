@@ -16,12 +16,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import csbench
+from csbench.records import Quality
 from csbench.report import overview
 from csbench.report.html import audio, clips
 from csbench.report.mistakes import Mistakes
 from csbench.report.sections import sections
 from csbench.report.spreadsheet import delimited
 from csbench.scoring.alignment import Alignment, find_edits
+from csbench.storage.results import open_results
 from tests.support.audio import clip_number, numbered_wav
 from tests.support.fake_openai import reply
 
@@ -184,3 +186,42 @@ async def test_only_the_audio_that_was_heard_is_embedded_or_linked(project, monk
     assert players(embed_audio=True)[0] == []
     with pytest.raises(csbench.InputError, match="details"):
         csbench.write_report(details=-1)
+
+
+async def test_every_clip_gets_one_condition_before_any_gets_more(project, monkeypatch):
+    project.add_clips(3)
+    monkeypatch.setattr(clips, "_DETAIL_BYTES", 2100)
+    await csbench.run(providers="fake", conditions=["clean", "gain:1", "gain:2"])
+    page, data = read_page("results")
+    assert [takes[0]["condition"] for takes in data["details"]] == ["clean"] * 3
+    assert len(data["details"][0]) > len(data["details"][2]) == 1
+    assert "conditions other than clean are left out" in page
+    csbench.write_report(details=2)
+    assert list(map(len, read_page("results")[1]["details"])) == [3, 3]
+
+
+async def test_an_enhancer_is_shown_before_and_after(project, server):
+    """The enhancer silences a clip, so that the fake server hears the wrong number in it."""
+    (project.folder / "own.py").write_text("def mute(samples, rate):\n    return 0 * samples\n")
+    mute = '[enhancers.mute]\ntype = "python"\nfunction = "own.py:mute"\n'
+    project.configure(mute, fake={"type": "openai", "base_url": server.url})
+    project.set_clips([project.clip(n, scenario="ab"[n % 2]) for n in range(1, 5)])
+    summary = await csbench.run(providers="fake", conditions="mute")
+    opinions = {
+        (f"c{n}", c, 0): Quality((m,)) for n in (1, 2) for c, m in [("clean", 2), ("mute", 4)]
+    }
+    with open_results(summary.folder) as results:
+        results.set_qualities("a model", opinions)
+    csbench.write_report()
+
+    page = read_page("results")[0]
+    assert "Pooled WER on clean audio goes from 0.0% to 33.3% with mute" in page
+    section = page.partition('id="enhancement"')[2].partition("</section>")[0]
+    sound, providers, scenarios = (
+        [(p["label"], p["series"], round(p["value"]), p["x"]) for p in json.loads(chart)["points"]]
+        for chart in re.findall(r'application/json">(.*?)</script>', section)
+    )
+    assert sound == [("raw", "clean", 0, 2), ("mute", "clean", 33, 4)]
+    assert providers == [("fake", "raw", 0, None), ("fake", "mute", 33, None)]
+    assert [label for label, *_ in scenarios] == ["a", "a", "b", "b"]
+    assert '<a href="#clip=c1">' in section

@@ -26,6 +26,7 @@ from csbench.cli import options
 def report(**arguments: Any) -> None:
     """Write a results folder's report again."""
     from csbench.api.results import write_report
-    from csbench.cli.terminal import finish
+    from csbench.cli.terminal import finish, show_notices
 
+    show_notices()
     finish(write_report(**arguments))
