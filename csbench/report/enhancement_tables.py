@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from csbench.errors import counted
 from csbench.records import CLEAN
 from csbench.report.enhancement_summary import (
     Contrast,
@@ -53,7 +54,9 @@ def _by_provider(study: Study) -> Table:
 
 def _leaks(study: Study) -> Table:
     def rate(side: Side) -> str:
-        return f"{side.leak.rate:,.1f}" if side.leak else MISSING
+        return (
+            f"{side.leak.rate:,.1f} ({counted(side.leak.words, 'word')})" if side.leak else MISSING
+        )
 
     rows = [
         [*_who(each), f"{leak.ratio[1]:,.2f}", rate(each.raw), *_cells(study, each, rate)]
