@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from csbench.api.attack import attack as attack
     from csbench.api.benchmark import run as run
     from csbench.api.compare import compare as compare
     from csbench.api.demo import init as init
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that `--help` and worker processes start quickly.
 _HOMES = {
+    "api.attack": ["attack"],
     "api.benchmark": ["run"],
     "api.compare": ["compare"],
     "api.demo": ["init"],

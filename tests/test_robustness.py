@@ -8,6 +8,7 @@ import pytest
 
 import csbench
 from tests.support.audio import numbered_wav
+from tests.support.paths import ROOT
 
 WORDS = "alpha bravo charlie delta echo foxtrot golf hotel india juliet"
 
@@ -78,3 +79,30 @@ def test_degradation_stability_disparity_and_the_export(finished):
     assert (folder / "outputs/fake/mine/gnoise-1-pertEval_10_4_0.tsv").exists()
     with pytest.raises(csbench.InputError, match="not run with --scenario"):
         csbench.load_results(include=["results"])
+
+
+def test_a_social_data_set_is_filtered_and_set_against_the_clean_one(project, server):
+    project.add_clips(6)
+    project.run()
+    texts = ["clip number wrong"] * 6 + ["too short"]
+    project.manifest = project.folder / "data/meetings.json"
+    project.set_clips([project.clip(10 + n, text=text) for n, text in enumerate(texts)])
+    project.run("--manifest", project.manifest, "--scenario", "itw_nf", "--output", "social")
+    assert 16 not in server.answered()
+    [found] = csbench.load_results(include=["social"]).robustness.conditions
+    assert (found.name, found.category, found.werd.value) == ("itw_nf", "social NF", 1 / 3)
+    assert found.nwerd.value == pytest.approx(1 / 3 / 0.781)
+    assert found.werd.interval
+
+
+def test_the_accent_filter_keeps_accented_speech_that_is_well_recorded(project, server):
+    pytest.importorskip("speechmos")
+    speech = str(ROOT / "data/audio/demo-english.flac")
+    rows = [
+        {"id": "kept", "audioPath": speech, "accent": "Scottish English"},
+        {"id": "american", "audioPath": speech, "accent": "United States English"},
+        project.clip(5000, id="hum", accent="Irish English"),
+    ]
+    project.set_clips(rows)
+    project.run("--scenario", "accent")
+    assert [trial["audioId"] for trial in project.read("report.json")["trials"]] == ["kept"]

@@ -25,6 +25,7 @@ from csbench.runner.plan import make_plan, record_plan, record_stimuli
 from csbench.runner.progress import Display
 from csbench.runner.quality import check_model, score_quality
 from csbench.runner.render import make_stimuli
+from csbench.runner.scenario import scenario_clips
 from csbench.runner.schedule import run_plans, score_unscored
 from csbench.storage.cache import Cache
 from csbench.storage.results import Results, open_results
@@ -43,6 +44,7 @@ async def run(  # type: ignore[misc]
     *,
     conditions: str | Sequence[str] = (),
     draws: int | None = None,
+    scenario: str | None = None,
     quality: bool = False,
     quality_model: AnyPath | None = None,
     ground_truth: AnyPath | None = None,
@@ -92,6 +94,8 @@ async def run(  # type: ignore[misc]
         audio = await check_audio(clips, store, pool, problems)
         if problems:
             raise DatasetError(problems)
+        if scenario:
+            clips = await scenario_clips(scenario, clips, audio, store, pool)
         Grouping(clips, scoring)  # a wrong field should cost nothing
         chosen = select_providers(specs, settings.providers)
         if model:
@@ -114,6 +118,7 @@ async def run(  # type: ignore[misc]
 
             results = results or stack.enter_context(open_results(output, create=True))
             adopt_dataset(results, clips, audio, manifest, ground_truth)
+            results.set_setting("scenario", scenario or "")
             scoring = apply_scoring(results, scoring)
             record_stimuli(results, stimuli, selection.conditions, planner)
             for plan in plans:

@@ -132,7 +132,7 @@ def _summary(results: Results, options: ReportOptions) -> Summary:
 def _scenario(folder: Path, settings: ScoringSettings) -> tuple[str, Analysis]:
     with open_results(folder, write=False) as other:
         own, name = stored_scoring(other), other.setting("scenario", str)
-        if name is None:
+        if not name:
             raise InputError(f"{folder} was not run with --scenario")
         if (own.normalizers[0], own.text) != (settings.normalizers[0], settings.text):
             raise InputError(f"{folder} is normalised differently: score both the same way first")

@@ -60,7 +60,7 @@ NOT_PERTURBATIONS = {
     **dict.fromkeys(ATTACKS, "an attack is made for one model, by `csbench attack`"),
     **dict.fromkeys(
         DATA_SETS,
-        "a data set is run with --manifest; the benchmark's are on Hugging Face, "
+        "a data set is run with --manifest and --scenario; the benchmark's are on Hugging Face, "
         "in mshah1/speech_robust_bench_public",
     ),
 }
@@ -100,17 +100,15 @@ def social_clips(clips: Sequence[Clip]) -> list[Clip]:
     return [c for c in clips if c.reference and len(c.reference.text.split()) >= _LEAST_WORDS]
 
 
-def accent_clips(clips: Sequence[Clip], mos: Mapping[str, float]) -> list[Clip]:
-    """The benchmark's filter for Common Voice: an accent other than US English, recorded well.
+def has_accent(clip: Clip) -> bool:
+    """Other than US English, by the field `accents` or `accent`."""
+    accent = clip.fields.get("accents") or clip.fields.get("accent") or ""
+    return str(accent).strip().lower() not in ("", "us", "united states english")
 
-    The accent is the field `accents` or `accent`. `mos` is DNSMOS P.808 by clip id.
-    """
-    labelled = ((clip, clip.fields.get("accents") or clip.fields.get("accent")) for clip in clips)
-    accented = [
-        clip
-        for clip, accent in labelled
-        if str(accent or "").strip().lower() not in ("", "us", "united states english")
-    ]
+
+def accent_clips(clips: Sequence[Clip], mos: Mapping[str, float]) -> list[Clip]:
+    """The benchmark's filter for Common Voice: accented, and recorded well by DNSMOS P.808."""
+    accented = list(filter(has_accent, clips))
     if unscored := [clip.id for clip in accented if clip.id not in mos]:
         raise InputError(f"the accent filter needs a DNSMOS score for {first_few(unscored)}")
     return [clip for clip in accented if mos[clip.id] >= _LEAST_MOS]

@@ -38,6 +38,11 @@ if TYPE_CHECKING:
     help="Draw each random condition N times, to measure stability.  [default: 1]",
 )
 @click.option(
+    "--scenario",
+    metavar="NAME",
+    help="Filter the dataset as one of Speech Robust Bench's: accent, itw_nf, itw_ff, ...",
+)
+@click.option(
     "--concurrency",
     type=click.IntRange(1),
     metavar="N",

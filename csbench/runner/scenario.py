@@ -1,0 +1,54 @@
+"""The robustness benchmark's accent and social scenarios: a data set, through its filter."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+
+from csbench.audio.quality import RATE
+from csbench.audio.quality.model import choose_model
+from csbench.conditions.scenarios import DATA_SETS, accent_clips, has_accent, social_clips
+from csbench.errors import InputError, counted
+from csbench.records import AudioInfo, AudioSource, Clip, Quality
+from csbench.storage.cache import Cache
+from csbench.workers import batches, map_in_pool
+
+log = logging.getLogger("csbench")
+
+
+async def scenario_clips(
+    name: str, clips: Sequence[Clip], audio: Mapping[str, AudioInfo], cache: Cache, pool: Executor
+) -> list[Clip]:
+    if name not in DATA_SETS:
+        raise InputError(f"there is no scenario {name!r}: choose from {', '.join(DATA_SETS)}")
+    if name == "accent":
+        accented = list(filter(has_accent, clips))
+        kept = accent_clips(accented, await _opinion_scores(accented, audio, cache, pool))
+    else:
+        kept = social_clips(clips)
+    if not kept:
+        raise InputError(f"no clip passes the filter of {name}: see docs/robustness.md")
+    log.info(
+        "The filter of %s keeps %s of %s.", name, f"{len(kept):,}", counted(len(clips), "clip")
+    )
+    return kept
+
+
+async def _opinion_scores(
+    clips: Sequence[Clip], audio: Mapping[str, AudioInfo], cache: Cache, pool: Executor
+) -> dict[str, float]:
+    choose_model(None)  # names the extra, if that is missing
+    keys = {clip.id: f"p808:{audio[clip.id].hash}" for clip in clips}
+    found = cache.qualities(keys.values())
+    for part in batches([clip for clip in clips if keys[clip.id] not in found], 256):
+        scores = await map_in_pool(pool, _p808, [(c.source, audio[c.id].hash) for c in part], 8)
+        for clip, score in zip(part, scores, strict=True):
+            found[keys[clip.id]] = Quality(p808=score)
+            cache.keep_quality(keys[clip.id], found[keys[clip.id]])
+    return {clip_id: found[key].p808 or 0 for clip_id, key in keys.items()}
+
+
+def _p808(audio: tuple[AudioSource, str]) -> float:
+    from csbench.audio.decode import decode_mono
+    from csbench.audio.quality.dnsmos import p808
+
+    return p808(decode_mono(*audio, RATE))
