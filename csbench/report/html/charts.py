@@ -134,7 +134,7 @@ def robustness(summary: Summary, found: Robustness) -> list[Chart]:
         Chart("heatmap", "What each kind of condition costs", heat_axis, heat),
         *_severities(summary),
         Chart("intervals", "Stability: one dot for each draw", WER_AXIS, draws),
-        Chart("differences", "Disparity between groups", ratio_axis, groups),
+        Chart("differences", f"Disparity between groups ({''.join(first)})", ratio_axis, groups),
     )
 
 

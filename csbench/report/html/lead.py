@@ -18,7 +18,8 @@ def tested(summary: Summary) -> str:
     providers = dict.fromkeys(system.provider for system in summary.systems)
     conditions = dict.fromkeys(system.condition for system in summary.systems)
     sentence = f"{counted(len(providers), 'provider')} on " if providers else ""
-    tried = len({result.trial.clip_id for result in summary.trials}) or about.clips
+    heard = [each.clips for each in summary.quality.conditions] if summary.quality else []
+    tried = len({result.trial.clip_id for result in summary.trials}) or max(heard or [about.clips])
     sentence += f"{tried:,} of " if tried < about.clips else ""
     sentence += counted(about.clips, "clip")
     if seconds := about.audio_seconds:

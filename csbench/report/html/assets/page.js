@@ -10,10 +10,10 @@ const nearing = new IntersectionObserver(
   (entries) => {
     for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
       nearing.unobserve(target);
-      drawChart(target, themeName());
+      setTimeout(() => drawChart(target, themeName())); // one at a time, so that a click gets in
     }
   },
-  { rootMargin: "800px" },
+  { rootMargin: "300px" },
 );
 
 function redraw() {
