@@ -21,13 +21,11 @@ from csbench.report.summary import (
     TrialResult,
 )
 from csbench.scoring.language_tags import languages_of
-from csbench.scoring.scores import Scores
+from csbench.scoring.scores import decode_scores
 from csbench.scoring.settings import ScoringSettings
 from csbench.storage.results import Results
 from csbench.storage.views import timestamp
 from csbench.version import __version__
-
-_decode_scores = msgspec.json.Decoder(Scores | None).decode
 
 
 def stored_scoring(results: Results) -> ScoringSettings:
@@ -69,7 +67,7 @@ def load_analysis(results: Results, settings: ScoringSettings) -> Analysis:
             message = "scoring was interrupted: run `csbench score`"
             trials.append(TrialResult(trial, "pending", cause="unscored", message=message))
             continue
-        scores = _decode_scores(row.scores or "null")
+        scores = decode_scores(row.scores or "null")
         held = tuple(row.capabilities.split(",")) if row.capabilities else ()
         stream = msgspec.json.decode(row.stream, type=StreamFigures) if row.stream else None
         facts = row.latency_ms, row.cause, row.message, held, row.cost_usd, stream

@@ -11,7 +11,7 @@ from csbench.providers.base import Parser
 from csbench.providers.failure import Cause, Failure
 from csbench.records import Entry, Json, Record, Rendered, Transcript
 from csbench.scoring.scorer import Scorer
-from csbench.scoring.scores import Scores
+from csbench.scoring.scores import Scores, decode_scores
 from csbench.scoring.settings import ScoringSettings
 from csbench.storage.views import has_view, write_view
 
@@ -37,13 +37,14 @@ def settle(batch: Sequence[Unsettled], settings: ScoringSettings) -> list[Settle
 
 def _settle(item: Unsettled, scorer: Scorer) -> Settled:
     entry = _parsed(item.entry, item.parse)
+    # The store forgets a trial's scores whenever its reference or the settings change.
+    if entry.scores and entry == item.entry and (not item.folder or has_view(item.folder)):
+        return None, decode_scores(entry.scores)
     scores, shown = None, Json()
     if entry.status != "pending":
         reference = as_heard(item.reference, item.rendered)
         scores, shown = scorer.explain(reference, entry.transcript, item.languages)
         entry = replace(entry, scores=msgspec.json.encode(scores))
-    if entry.scores and entry == item.entry and (not item.folder or has_view(item.folder)):
-        return None, scores
     if item.folder:
         write_view(Path(item.folder), entry, shown)
     return entry, scores

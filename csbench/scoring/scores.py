@@ -63,6 +63,9 @@ class Scores(Addable, frozen=True):
         return shown
 
 
+decode_scores = msgspec.json.Decoder(Scores | None).decode
+
+
 class Metric(Record, frozen=True):
     field: str
     label: str

@@ -44,6 +44,9 @@ class Resolver:
     def _items(self, tokens: list[str], spans: tuple[Span, ...], other: list[str]) -> list[Reading]:
         """One side of a window as readings, or nothing if no other reading could be nearer."""
         lexicon = self._lexicon
+        if spans and not any(map(lexicon.is_number, other)):
+            # A long number has many readings, and each of them holds a number.
+            spans = tuple(s for s in spans if not self._is_long_number(tokens[s[0] : s[1]]))
         if not spans and not lexicon.may_be_short_for(tokens, other):
             return []
         items: list[Reading] = []
@@ -52,6 +55,9 @@ class Resolver:
             items += [*map(lexicon.reading, tokens[done:start]), (reading,)]
             done = end
         return items + list(map(lexicon.reading, tokens[done:]))
+
+    def _is_long_number(self, tokens: list[str]) -> bool:
+        return len(tokens) > 2 and all(map(self._lexicon.is_number, tokens))
 
 
 def _better(said: list[str], old: list[str], new: list[str]) -> list[str]:
