@@ -8,7 +8,7 @@ from typing import Annotated
 
 import msgspec
 
-from csbench.errors import InputError
+from csbench.errors import InputError, about_settings
 from csbench.formats.files import read_text
 from csbench.providers.settings import ProviderSettings
 from csbench.records import Json
@@ -83,16 +83,15 @@ def load_config(given: str | os.PathLike[str] | None) -> Config:
             where = f"{path}: [providers.{name}]"
             providers[name] = msgspec.convert(entry, ProviderSettings)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
-        raise InputError(f"{where}: {reworded(error, in_provider=where != str(path))}") from None
+        raise InputError(f"{where}: {_reworded(error, in_provider=where != str(path))}") from None
     return Config(path, file.run, file.scoring, providers, file.conditions, file.enhancers)
 
 
-def reworded(error: Exception, *, in_provider: bool = False) -> str:
-    """msgspec's complaint, in the config's terms."""
-    message = str(error).replace("Object contains unknown field", "there is no setting")
+def _reworded(error: Exception, *, in_provider: bool) -> str:
+    message = about_settings(error)
     if in_provider and "`api_key`" in message:
         return f"{message}. Keep the key in .env, and name its variable in api_key_env"
     if in_provider and "no setting" in message:
         known = ", ".join(ProviderSettings.__struct_fields__)
         return f"{message}. The settings are {known}; a vendor's own go under options"
-    return message.replace("`$.", "`")
+    return message

@@ -1,5 +1,6 @@
 """The errors that users see."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 
@@ -38,6 +39,19 @@ class StorageError(CsbenchError):
 def counted(count: int, noun: str, plural: str = "") -> str:
     """`1 clip`, `2,000 clips`."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def dollars(usd: float | None) -> str:
+    """Small sums keep two figures, so that nothing paid reads as free."""
+    if usd is None:
+        return "unknown"
+    return f"${usd:,.{max(2, 1 - math.floor(math.log10(usd))) if usd else 2}f}"
+
+
+def about_settings(error: Exception) -> str:
+    """msgspec's complaint about a table, in the config's terms."""
+    message = str(error).replace("Object contains unknown field", "there is no setting")
+    return message.replace("`$.", "`")
 
 
 def first_few(names: Iterable[str]) -> str:

@@ -8,10 +8,12 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
+from concurrent.futures import BrokenExecutor, Executor
 from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar, TypeVarTuple
+
+from csbench.errors import CsbenchError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -50,6 +52,11 @@ def process_pool(workers: int | None = None) -> Iterator[Executor]:
     )
     try:
         yield pool
+    except* BrokenExecutor as broken:
+        raise CsbenchError(
+            "a worker process crashed, or ran out of memory. Every response is kept, and the same "
+            "command carries on from here"
+        ) from broken
     finally:
         pool.shutdown(kill_workers=True)
 

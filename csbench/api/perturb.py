@@ -102,25 +102,13 @@ async def perturb(
 
 
 def _plan(planner: Planner, conditions: Sequence[Condition], clips: Sequence[Clip]) -> list[_Item]:
-    """Clip by clip, so that a worker decodes each once."""
     folders, files = FolderNames(()), FolderNames(())
-    homes = [export.unsplit(folders.claim(condition.name)) for condition in conditions]
-    items: list[_Item] = []
-    refused: dict[tuple[str, str], list[str]] = {}
-    for clip in clips:
-        file = export.unsplit(files.claim(clip.id))
-        for condition, home in zip(conditions, homes, strict=True):
-            try:
-                recipe = planner.recipe(condition, clip)
-                items.append(_Item(clip, condition.name, recipe, f"{home}/{file}"))
-            except InputError as error:
-                refused.setdefault((condition.name, str(error)), []).append(clip.id)
-    notices = [f"{name} leaves out {first_few(ids)}: {why}" for (name, why), ids in refused.items()]
-    if not items:
-        raise InputError(notices[0])
-    for notice in notices:
-        log.warning("%s.", notice)
-    return items
+    homes = {each.name: export.unsplit(folders.claim(each.name)) for each in conditions}
+    stems = {clip.id: export.unsplit(files.claim(clip.id)) for clip in clips}
+    return [
+        _Item(clip, name, recipe, f"{homes[name]}/{stems[clip.id]}")
+        for clip, name, _, recipe in planner.recipes(conditions, clips)
+    ]
 
 
 def _claim(folder: Path, items: Sequence[_Item]) -> None:

@@ -9,8 +9,8 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from csbench.api import AnyPath
-from csbench.config import Config, Section, reworded
-from csbench.errors import InputError
+from csbench.config import Config, Section
+from csbench.errors import InputError, about_settings
 from csbench.formats.files import read_text
 from csbench.records import Json
 from csbench.scoring.settings import ALWAYS_SHOWN, ScoringSettings
@@ -75,7 +75,7 @@ def _checked(values: Json, where: str, folder: Path) -> Json:
     try:
         checked = asdict(msgspec.convert(values, _Checked))
     except msgspec.ValidationError as error:
-        raise InputError(f"{where}{reworded(error)}") from None
+        raise InputError(f"{where}{about_settings(error)}") from None
     chosen = {name: value for name, value in checked.items() if value not in (None, ())}
     if names := _listed(chosen.pop("normalizer", ())):
         chosen["normalizers"] = tuple(dict.fromkeys(map(canonical_name, names)))

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import click
 
 from csbench.cli.terminal import print_table, printable, table_lines
+from csbench.errors import dollars
 from csbench.records import Price
 from csbench.report.tables import Table
-from csbench.runner.budget import PRICE_FIX, Estimate, dollars, known_cost, unpriced
+from csbench.runner.budget import PRICE_FIX, Estimate, known_cost, unpriced
 
 
 def print_estimates(estimates: Sequence[Estimate]) -> None:
@@ -41,7 +42,7 @@ def _table(estimates: Sequence[Estimate]) -> Table:
             f"{each.cached:,}",
             f"{each.requests:,}",
             f"{each.audio_hours:,.3f}",
-            "unknown" if each.cost_usd is None else dollars(each.cost_usd),
+            dollars(each.cost_usd),
         ]
         for each in estimates
     ]

@@ -1,6 +1,8 @@
 """Making every choice that a rendering depends on, before any audio is decoded."""
 
-from collections.abc import Mapping, Sequence
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -15,9 +17,11 @@ from csbench.conditions.pool import Pool, choose_pool
 from csbench.conditions.recipe import Action, Recipe, Resource, digest
 from csbench.conditions.resources import find_code, resource
 from csbench.conditions.voices import DEFAULT_VOICES, cast, voice_files
-from csbench.errors import InputError
+from csbench.errors import InputError, first_few
 from csbench.records import AudioInfo, Clip, ConditionInfo
 from csbench.text.languages import language_code
+
+log = logging.getLogger("csbench")
 
 Resources = tuple[Resource, ...]
 
@@ -67,6 +71,26 @@ class Planner:
             return ConditionInfo(condition.category)
         version = digest([self._enhancers[name].version for name in condition.enhancers])
         return ConditionInfo(condition.category, twin=condition.twin.name, version=version[:16])
+
+    def recipes(
+        self, conditions: Sequence[Condition], clips: Sequence[Clip], draws: int = 1
+    ) -> Iterator[tuple[Clip, str, int, Recipe]]:
+        """Each clip with a condition's name, a draw and its recipe. A clip's stand together, so
+        that a worker decodes it once. What a clip can't take is left out, with a warning.
+        """
+        cells = [(c, c.name, draw) for c in conditions for draw in range(draws if c.random else 1)]
+        refused = defaultdict[tuple[str, str], list[str]](list)
+        for clip in clips:
+            for condition, name, draw in cells:
+                try:
+                    yield clip, name, draw, self.recipe(condition, clip, draw)
+                except InputError as error:
+                    refused[name, str(error)].append(clip.id)
+        for (name, why), ids in refused.items():
+            notice = f"{name} leaves out {first_few(dict.fromkeys(ids))}: {why}"
+            if sum(map(len, refused.values())) == len(cells) * len(clips):
+                raise InputError(notice)
+            log.warning("%s.", notice)
 
     def recipe(self, condition: Condition, clip: Clip, draw: int = 0) -> Recipe:
         """Raises InputError if this clip can't be put under this condition; others still may."""

@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
-from csbench.errors import InputError
+from csbench.errors import InputError, about_settings
 
 T = TypeVar("T", bound=msgspec.Struct)
 _Text = Annotated[str, msgspec.Meta(min_length=1)]
@@ -39,8 +39,7 @@ def convert(table: Mapping[str, object], kind: type[T], where: str) -> T:
     try:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
-        message = str(error).replace("`$.", "`")
-        if "unknown field" in message:
-            message = message.replace("Object contains unknown field", "there is no setting")
+        message = about_settings(error)
+        if "no setting" in message:
             message += f". The settings are {', '.join(kind.__struct_fields__)}"
         raise InputError(f"[{where}] in the config: {message}") from None

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from csbench.errors import counted
+from csbench.errors import counted, dollars
 from csbench.records import CLEAN
 from csbench.report.summary import Comparison, Summary, System
 from csbench.report.tables import (
     MISSING,
     Table,
     difference,
-    dollars,
     label,
     milliseconds,
     percent,

@@ -39,12 +39,6 @@ def milliseconds(value: float | None) -> str:
     return MISSING if value is None else f"{value:,.0f} ms"
 
 
-def dollars(value: float | None) -> str:
-    if value is None:
-        return "unknown"
-    return f"${value:,.2f}" if value >= 0.1 or not value else f"${value:.4f}"
-
-
 def with_interval(figure: Figure | None) -> str:
     """`12.3% (10.1–14.9)`."""
     if figure is None or figure.counts.rate is None:

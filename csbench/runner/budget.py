@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from csbench.errors import InputError, first_few
+from csbench.errors import InputError, dollars, first_few
 from csbench.providers.failure import MAY_BE_BILLED, Cause, Failure
 from csbench.records import Price, Record
 from csbench.runner.plan import Job, Plan
@@ -56,11 +56,6 @@ def known_cost(estimates: Sequence[Estimate]) -> float:
 def unpriced(estimates: Sequence[Estimate]) -> str:
     """The providers that have requests to make at an unknown price, if any."""
     return first_few(each.provider for each in estimates if each.cost_usd is None)
-
-
-def dollars(usd: float) -> str:
-    """Small sums keep two figures, so that nothing paid reads as free."""
-    return f"${usd:,.{max(2, 1 - math.floor(math.log10(usd))) if usd else 2}f}"
 
 
 class Budget:

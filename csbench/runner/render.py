@@ -8,7 +8,6 @@ import logging
 import os
 import tempfile
 import time
-from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import asynccontextmanager
@@ -61,7 +60,10 @@ async def make_stimuli(
     cache: Cache,
     pool: Executor,
 ) -> list[Stimulus]:
-    planned = _planned(clips, audio, conditions, draws, planner)
+    planned = [
+        Stimulus(clip, name, draw, clip.source, audio[clip.id], recipe if recipe.actions else None)
+        for clip, name, draw, recipe in planner.recipes(conditions, clips, draws)
+    ]
     recipes = {each.recipe.hash: each for each in planned if each.recipe}
     files = RenderingFiles(cache.folder)
     done: dict[str, Rendered | Problem] = {}
@@ -87,32 +89,6 @@ def _warn_of_lost_times(stimuli: Sequence[Stimulus], conditions: Sequence[Condit
         timeless = {clip for clip, own, _ in lost if own == twin}
         if ids := {clip: None for clip, own, _ in lost if own == name and clip not in timeless}:
             log.warning("%s changes the length of %s: no times fit there.", name, first_few(ids))
-
-
-def _planned(
-    clips: Sequence[Clip],
-    audio: Mapping[str, AudioInfo],
-    conditions: Sequence[Condition],
-    draws: int,
-    planner: Planner,
-) -> list[Stimulus]:
-    """Clip by clip, so that a worker decodes each once. The audio is still the clip's own."""
-    planned = []
-    refused = defaultdict[tuple[str, str], dict[str, None]](dict)
-    cells = [(c, c.name, draw) for c in conditions for draw in range(draws if c.random else 1)]
-    for clip in clips:
-        for condition, name, draw in cells:
-            try:
-                recipe = planner.recipe(condition, clip, draw) if condition.steps else None
-                planned.append(Stimulus(clip, name, draw, clip.source, audio[clip.id], recipe))
-            except InputError as error:
-                refused[name, str(error)][clip.id] = None
-    notices = [f"{name} leaves out {first_few(ids)}: {why}" for (name, why), ids in refused.items()]
-    if not planned:
-        raise InputError(notices[0])
-    for notice in notices:
-        log.warning("%s.", notice)
-    return planned
 
 
 async def _render_all(
