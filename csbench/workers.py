@@ -45,6 +45,9 @@ def process_pool(workers: int | None = None) -> Iterator[Executor]:
             "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
             # The workers already fill the cores.
             **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+            # torch would keep a compiled kernel for every length of clip: 35 MB each, and no gain.
+            "LRU_CACHE_CAPACITY": "1",
+            "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "0",
             # glibc would hand a model's buffers back after every layer: a quarter of its time.
             "MALLOC_MMAP_THRESHOLD_": str(256 << 20),
             "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
