@@ -29,17 +29,18 @@ def cores() -> int:
 
 
 @contextmanager
-def process_pool(workers: int | None = None) -> Iterator[Executor]:
+def process_pool(workers: int | None = None, *, yielding: bool = False) -> Iterator[Executor]:
     """A pool whose workers start on first use and never outlive this process.
 
     It is loky's because that neither forks a threaded process nor imports the user's script again.
+    `yielding` workers give way to this process, whose event loop is timing requests.
     """
     import loky
 
     pool = loky.ProcessPoolExecutor(
         workers or cores(),
         initializer=_start_worker,
-        initargs=(os.getpid(),),
+        initargs=(os.getpid(), yielding),
         env={
             # A worker that grows has loaded a model or a grammar. Restarting it would undo that.
             "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
@@ -83,7 +84,9 @@ def batches(items: Sequence[T], size: int) -> list[Sequence[T]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
-def _start_worker(parent_id: int) -> None:
+def _start_worker(parent_id: int, yielding: bool) -> None:
+    if yielding and sys.platform != "win32":
+        os.nice(10)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     threading.Thread(target=_exit_with_parent, args=(parent_id,), daemon=True).start()
 

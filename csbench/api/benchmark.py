@@ -1,5 +1,6 @@
 """Running a benchmark."""
 
+import asyncio
 import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -15,7 +16,7 @@ from csbench.config import Config, load_config
 from csbench.errors import DatasetError, InputError
 from csbench.formats.dataset import read_dataset
 from csbench.providers.plugins import make_importable
-from csbench.providers.registry import DEFAULT_PROVIDER, select_providers
+from csbench.providers.registry import DEFAULT_PROVIDER, import_libraries, select_providers
 from csbench.report.grouping import Grouping
 from csbench.report.summary import Summary
 from csbench.runner.budget import Budget, Confirm, Estimate, approve, estimate
@@ -90,8 +91,13 @@ async def run(  # type: ignore[misc]
 
     problems: list[str] = []
     clips = read_dataset(manifest, ground_truth, problems)
-    with process_pool() as pool, Cache(settings.path(cache, "cache")) as store:
-        audio = await check_audio(clips, store, pool, problems)
+    cache = settings.path(cache, "cache")
+    sure_to_ask = [] if dry_run or problems or Cache.exists(cache) else specs
+    with process_pool(yielding=True) as pool, Cache(cache) as store:
+        audio, _ = await asyncio.gather(
+            check_audio(clips, store, pool, problems),
+            asyncio.to_thread(import_libraries, sure_to_ask, settings.providers),
+        )
         if problems:
             raise DatasetError(problems)
         if scenario:

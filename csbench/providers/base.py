@@ -23,6 +23,8 @@ class Provider(ABC):
     latency_kind: ClassVar[LatencyKind]
     mode: ClassVar[Mode] = "batch"
     default_model: ClassVar[str] = "default"
+    libraries: ClassVar[tuple[str, ...]] = ()
+    """Those that are slow to import, and that the main process needs only in order to ask it."""
     gives: ClassVar[str] = ""
     """What its default model can give besides text, for `csbench providers`."""
     only_by_name: ClassVar[bool] = False

@@ -51,6 +51,7 @@ class OpenAI(OpenAIAccount, Direct):
     gives = "file languages"
     path = "/audio/transcriptions"
     max_upload_mb = 25
+    libraries = ("httpx_aiohttp", "openai")
 
     def __init__(self, name: str, settings: ProviderSettings) -> None:
         named_otherwise = name.split(":")[0] != "openai"

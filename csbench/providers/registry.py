@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from importlib import import_module
 from pkgutil import resolve_name
 
 from msgspec.structs import replace
@@ -79,6 +80,15 @@ def resolve_spec(spec: str, entries: Entries) -> tuple[str, ProviderSettings]:
     if another_mode or entry.model not in (None, settings.model):
         settings = replace(settings, price_per_hour=None)  # that was the price of something else
     return name, settings
+
+
+def import_libraries(specs: Sequence[str], entries: Entries) -> None:
+    """Import now what these providers will need in order to send anything."""
+    for name, settings in (resolve_spec(spec, entries) for spec in specs):
+        modes = BUILT_IN.get(kind := (settings.type or name).lower(), {})
+        if (mode := settings.mode or "batch") in modes:
+            for library in adapter(kind, mode).libraries:
+                import_module(library)
 
 
 def adapter(kind: str, mode: Mode) -> type[Provider]:

@@ -45,6 +45,7 @@ class Upload(Record, frozen=True):
 
 
 class Remote(Provider):
+    libraries: ClassVar[tuple[str, ...]] = ("httpx_aiohttp",)
     default_base_url: ClassVar[str] = ""
     base_url_env: ClassVar[str | None] = None
     """A variable that moves the vendor's address. Unlike `base_url`, it keeps the vendor's key."""

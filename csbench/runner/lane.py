@@ -51,6 +51,7 @@ class Lane:
         self._throttle = Throttle(backend.concurrency, provider.settings.requests_per_minute)
         self._retrier = Retrier(provider.name, self._throttle, provider.settings.retries)
         self._problems: dict[str, Problem] = {}
+        self._unkept: list[tuple[str, Response]] = []
 
     async def warm_up(self) -> None:
         if self._plan.has_work:
@@ -100,6 +101,12 @@ class Lane:
     def _cached(self, job: Job) -> Response | None:
         return self._priced(job, self._shared.cache.response(job.key, self._plan.refresh.since))
 
+    def _keep(self) -> None:
+        """On the cache's thread. Responses that arrived while it was syncing share one sync."""
+        if waiting := self._unkept[:]:
+            self._shared.cache.keep(self._plan.provider.name, waiting)
+            del self._unkept[: len(waiting)]
+
     def _priced(self, job: Job, response: Response | None) -> Response | None:
         """A response keeps its price, unless that was unknown or the config now overrides it."""
         if response is None or response.cost_usd == job.cost_usd:
@@ -116,10 +123,8 @@ class Lane:
             await anyio.lowlevel.checkpoint_if_cancelled()
             with shared.grace.protect():
                 response = await attempt()
-                kept = [(job.key, response)]
-                await asyncio.shield(
-                    in_pool(shared.cache_thread, shared.cache.keep, job.trial.provider, kept)
-                )
+                self._unkept.append((job.key, response))
+                await asyncio.shield(in_pool(shared.cache_thread, self._keep))
             return response
 
         try:
