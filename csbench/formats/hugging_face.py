@@ -1,9 +1,11 @@
 """Hugging Face datasets: saved to disk, in Parquet files, or on the hub."""
 
+import gc
 import hashlib
 import logging
 import math
 import os
+import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
@@ -89,6 +91,9 @@ def _built(builder: Any, asked: str, name: str) -> list[Json]:
         if all(Path(row.get("audioPath", ".")).exists() for row in rows):
             return rows
     rows = _rows(builder.as_streaming_dataset(split=split))
+    # Arrow's threads let go of a streamed file late, and abort Python if it is exiting by then.
+    gc.collect()
+    time.sleep(0.5)
     _write(listing, msgspec.json.encode(rows))
     return rows
 
