@@ -89,3 +89,10 @@ def test_audio_that_changes_after_its_check_is_not_used(tmp_path):
     path.write_bytes(numbered_wav(2))
     with pytest.raises(AudioError, match="changed during the run"):
         decode(*checked)
+
+
+def test_tags_in_an_old_encoding_do_no_harm(tmp_path):
+    tag = b"LIST\x10\0\0\0INFOINAM\x04\0\0\0ni\xf1\0"
+    plain = numbered_wav(1)
+    (tmp_path / "a.wav").write_bytes(plain[:36] + tag + plain[36:])
+    assert decode(*source(tmp_path / "a.wav"))[0].shape == (1, 1600)

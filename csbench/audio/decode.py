@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import av
 from av.container import InputContainer
@@ -20,6 +20,10 @@ _OPTIONS = {
     "protocol_whitelist": "none",  # a playlist must not reach other files or the network
     "max_probe_packets": "1",  # the default spends 3 ms on each WAV file, looking for DTS in it
 }
+# Before version 19, PyAV refuses a file whose tags aren't UTF-8 unless it is told not to.
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
+)
 # What may be uploaded as it is, by FFmpeg's names: container, extension and codecs' prefixes.
 _UPLOADABLE = {
     "wav": ("wav", ("pcm_",)),
@@ -76,7 +80,7 @@ def decode_mono(source: AudioSource, audio_hash: str, rate: int) -> "Samples":
 @contextmanager
 def _opened(file: BinaryIO) -> Iterator[InputContainer]:
     try:
-        with av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore") as container:
+        with av.open(file, "r", container_options=_OPTIONS, **_LENIENT_TAGS) as container:
             if not container.streams.audio:
                 raise AudioError("it has no audio track")
             yield container
