@@ -32,7 +32,8 @@ def through_codec(samples: Samples, rate: int, codec: str, **options: str) -> tu
     encoder.format, encoder.options = "s16", options
     packets = [*encoder.encode(_frame(samples, rate)), *encoder.encode(None)]
     decoder.extradata = encoder.extradata
-    frames = [frame for packet in packets for frame in decoder.decode(packet)]
+    # Bytes alone: PyAV 19's packets note the delay in the encoder's samples, not the decoder's.
+    frames = [frame for packet in packets for frame in decoder.decode(av.Packet(bytes(packet)))]
     levels = np.concatenate([frame.to_ndarray()[0] for frame in frames], dtype=np.float32)
     return levels / np.float32(32768), frames[0].sample_rate
 

@@ -266,7 +266,9 @@ def open_results(folder: Path, *, create: bool = False, write: bool = True) -> I
             folder.mkdir(parents=True, exist_ok=True)
         if write:
             stack.enter_context(_locked(folder))
-        db = stack.enter_context(closing(sqlite3.connect(store, 60, check_same_thread=False)))
+        db = stack.enter_context(
+            closing(sqlite3.connect(store, timeout=60, check_same_thread=False))
+        )
         [version] = db.execute("PRAGMA user_version").fetchone()
         if version == 0:
             schema = files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
