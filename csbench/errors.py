@@ -1,7 +1,8 @@
 """The errors that users see."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 
 class CsbenchError(Exception):
@@ -66,3 +67,12 @@ def missing_extra(feature: str, extra: str) -> InputError:
     return InputError(
         f"{feature} needs the {extra!r} extra. In a clone of csbench: pip install '.[{extra}]'"
     )
+
+
+@contextmanager
+def download_errors(what: str, fix: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the hub's errors and its HTTP client's share no base
+        reason = str(error).strip().split("\n")[0]
+        raise InputError(f"can't download {what} ({reason}). {fix}") from None

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from csbench.errors import InputError
+from csbench.errors import InputError, download_errors
 from csbench.records import Clip, Transcript
 
 log = logging.getLogger("csbench")
@@ -68,15 +68,10 @@ def voice_files(name: str, path: Path) -> list[str]:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     file = f"{name.partition('_')[0]}/{name.replace('-', '/')}/{name}.onnx"
-    try:
+    fix = "Name another, or an .onnx file, under [conditions.voices]"
+    with download_errors(f"the voice {name} from {_REPOSITORY}", fix):
         held = [try_to_load_from_cache(_REPOSITORY, each) for each in (file, f"{file}.json")]
         if all(isinstance(each, str) for each in held):
             return list(map(str, held))
         log.info("Downloading the voice %s, once.", name)
         return [hf_hub_download(_REPOSITORY, each) for each in (file, f"{file}.json")]
-    except Exception as error:  # the hub's errors and its HTTP client's share no base
-        reason = str(error).strip().split("\n")[0]
-        raise InputError(
-            f"can't download the voice {name} from {_REPOSITORY} ({reason}). "
-            "Name another, or an .onnx file, under [conditions.voices]"
-        ) from None

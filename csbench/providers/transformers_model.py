@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from csbench.audio.identity import file_hash
-from csbench.errors import InputError
+from csbench.errors import InputError, download_errors
 from csbench.providers.base import json_object
 from csbench.records import Json
 
@@ -52,14 +52,9 @@ def find_checkpoint(model: str, revision: str | None = None) -> Checkpoint:
             f"{model} holds no whole model: save the model and its processor there, "
             "each with save_pretrained"
         )
-    try:
+    fix = "Name a Hugging Face repository, such as facebook/wav2vec2-base-960h, or a folder"
+    with download_errors(f"the model {model}", fix):
         folder = _held(model, revision) or _download(model, revision)
-    except Exception as error:  # the hub's errors and its HTTP client's share no base
-        reason = str(error).strip().split("\n")[0]
-        raise InputError(
-            f"can't download the model {model} ({reason}). Name a Hugging Face repository, "
-            "such as facebook/wav2vec2-base-960h, or a folder"
-        ) from None
     if not _is_whole(folder):
         raise InputError(
             f"{model} is no speech recogniser that transformers can load: it needs weights, "

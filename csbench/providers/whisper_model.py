@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from csbench.audio.identity import file_hash
-from csbench.errors import InputError
+from csbench.errors import InputError, download_errors
 
 log = logging.getLogger("csbench")
 
@@ -61,18 +61,13 @@ def _download(repository: str) -> Path:
     """A model that is already here is used as it is, so that a rerun needs no network."""
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
-    try:
+    fix = "Name a size such as tiny, base or small, a Hugging Face repository, or a folder"
+    with download_errors(f"the model {repository}", fix):
         held = try_to_load_from_cache(repository, "config.json")
         if isinstance(held, str) and _is_whole(Path(held).parent):
             return Path(held).parent
         log.info("Downloading %s, once.", repository)
         folder = Path(snapshot_download(repository, allow_patterns=_FILES + _CONVERTED_FILES))
-    except Exception as error:  # the hub's errors and its HTTP client's share no base
-        reason = str(error).strip().split("\n")[0]
-        raise InputError(
-            f"can't download the model {repository} ({reason}). "
-            "Name a size such as tiny, base or small, a Hugging Face repository, or a folder"
-        ) from None
     if not _is_whole(folder):
         raise InputError(f"{repository} has no tokenizer.json, or no weights in safetensors")
     return folder
