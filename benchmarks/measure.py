@@ -1,5 +1,6 @@
 """Timing whole processes, and printing the figures as a Markdown table."""
 
+import itertools
 import os
 import platform
 import subprocess
@@ -17,17 +18,24 @@ class Measured(NamedTuple):
     peak_mb: float
     """Of the main process alone."""
     output: str
+    worker_mb: float
+    """Of the largest process that it started."""
 
 
 def measure(command, cwd=None):
-    peak = 0
+    peak = worker = 0
 
     def watch():
-        nonlocal peak
+        nonlocal peak, worker
         with suppress(psutil.Error):
             watched = psutil.Process(process.pid)
-            while process.returncode is None:
+            for tick in itertools.takewhile(
+                lambda _: process.returncode is None, itertools.count()
+            ):
                 peak = max(peak, watched.memory_info().rss)
+                for child in watched.children() if tick % 50 == 49 else ():
+                    with suppress(psutil.Error):
+                        worker = max(worker, child.memory_info().rss)
                 time.sleep(0.02)
 
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
@@ -40,7 +48,7 @@ def measure(command, cwd=None):
         err.seek(0)
         if status:
             raise SystemExit(f"{command} exited with {status}:\n{out.read()}{err.read()}")
-        return Measured(seconds, peak / 1e6, out.read())
+        return Measured(seconds, peak / 1e6, out.read(), worker / 1e6)
 
 
 def print_table(header, rows):
