@@ -29,7 +29,7 @@ from csbench.records import (
 )
 from csbench.scoring.scorer import Scorer
 from csbench.scoring.settings import ScoringSettings
-from csbench.storage.results import open_results
+from csbench.storage.opening import open_results
 from csbench.storage.rows import StoredClip
 
 WORDS = """we need to check the plan before a meeting with our client about prices and delivery

@@ -180,6 +180,10 @@ class Trial(Record, frozen=True):
     condition: str = CLEAN
     draw: int = 0
 
+    @property
+    def hearing(self) -> Hearing:
+        return self.clip_id, self.condition, self.draw
+
 
 class Response(Record, frozen=True):
     """What was paid for: a provider's raw answer, how long it took, and when it came."""

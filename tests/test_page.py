@@ -23,7 +23,7 @@ from csbench.report.mistakes import Mistakes
 from csbench.report.sections import sections
 from csbench.report.spreadsheet import delimited
 from csbench.scoring.alignment import Alignment, find_edits
-from csbench.storage.results import open_results
+from csbench.storage.opening import open_results
 from tests.support.audio import clip_number, numbered_wav
 from tests.support.fake_openai import reply
 
@@ -122,8 +122,11 @@ async def test_the_csv_has_every_trial_and_no_formula(project, server):
 
 
 @given(st.lists(st.text("=+-@\t\r\n \",'a＝"), min_size=2))
-def test_no_cell_starts_a_formula_and_none_is_lost(cells):
-    [read] = csv.reader(io.StringIO(delimited([[*cells, -1]]), newline=""))
+def test_no_cell_starts_a_formula_and_none_is_lost(tmp_path_factory, cells):
+    path = tmp_path_factory.getbasetemp() / "cells.csv"
+    with delimited(path) as add:
+        add([[*cells, -1]])
+    [read] = csv.reader(io.StringIO(path.read_bytes().decode(), newline=""))
     assert read.pop() == "-1"
     for cell, back in zip(cells, read, strict=True):
         assert back in (cell, f"'{cell}")

@@ -19,7 +19,7 @@ from csbench.audio.quality.terms import Terms, scored_spans
 from csbench.audio.quality.windows import windows
 from csbench.errors import InputError
 from csbench.records import Label, Quality
-from csbench.storage.results import open_results
+from csbench.storage.opening import open_results
 from tests.support.conditions import RATE, SPEECH, rendered
 
 pytestmark = pytest.mark.skipif(

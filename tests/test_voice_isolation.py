@@ -17,7 +17,7 @@ import csbench
 from csbench.formats.dataset import read_dataset
 from csbench.records import Label, Segment, Transcript, Word
 from csbench.scoring.leak import leaked_words
-from csbench.storage.results import open_results
+from csbench.storage.opening import open_results
 from tests.support.audio import numbered_wav
 from tests.support.conditions import SPEECH, clip_at, rendered
 from tests.support.fake_openai import reply

@@ -22,14 +22,16 @@ from csbench.report.summary import Summary
 from csbench.runner.budget import Budget, Confirm, Estimate, approve, estimate
 from csbench.runner.check import check_audio
 from csbench.runner.dataset import adopt_dataset
-from csbench.runner.plan import make_plan, record_plan, record_stimuli
+from csbench.runner.plan import make_plan
 from csbench.runner.progress import Display
 from csbench.runner.quality import check_model, score_quality
-from csbench.runner.render import make_stimuli
+from csbench.runner.render import Renderer
 from csbench.runner.scenario import scenario_clips
 from csbench.runner.schedule import run_plans, score_unscored
+from csbench.runner.stimuli import Stimuli
 from csbench.storage.cache import Cache
-from csbench.storage.results import Results, open_results
+from csbench.storage.opening import open_results
+from csbench.storage.results import Results
 from csbench.workers import process_pool
 
 log = logging.getLogger("csbench")
@@ -112,23 +114,23 @@ async def run(  # type: ignore[misc]
                 results = stack.enter_context(open_results(output, write=not dry_run))
             voices = results.setting("voicePool", list) if results else None
             planner = Planner(catalog, selection.conditions, clips, audio, voices)
-            times = draws or settings.run.draws
-            stimuli = await make_stimuli(
-                clips[:limit], audio, selection.conditions, times, planner, store, pool
-            )
-            plans = [make_plan(each, stimuli, results, store, refresh=refresh) for each in chosen]
+            renderer = Renderer(store, pool)
+            stimuli = Stimuli(clips[:limit], audio, selection.conditions, planner, renderer)
+            await stimuli.render(draws or settings.run.draws)
+            plans = [await make_plan(p, stimuli, results, store, refresh=refresh) for p in chosen]
             estimates = list(map(estimate, plans))
             if dry_run:
                 return estimates
             approve(estimates, budget, confirm)
 
             results = results or stack.enter_context(open_results(output, create=True))
-            adopt_dataset(results, clips, audio, manifest, ground_truth)
-            results.set_setting("scenario", scenario or "")
-            scoring = apply_scoring(results, scoring)
-            record_stimuli(results, stimuli, selection.conditions, planner)
-            for plan in plans:
-                record_plan(plan, results)
+            with results.transaction():  # half a plan would pass for a complete run
+                adopt_dataset(results, clips, audio, manifest, ground_truth)
+                results.set_setting("scenario", scenario or "")
+                scoring = apply_scoring(results, scoring)
+                stimuli.record(results)
+                for plan in plans:
+                    plan.record(results)
             try:
                 in_flight = concurrency or settings.run.concurrency
                 await run_plans(plans, results, store, pool, scoring, in_flight, budget, display)

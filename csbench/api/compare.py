@@ -15,7 +15,7 @@ from csbench.api.texts import as_transcript
 from csbench.config import load_config
 from csbench.errors import DatasetError, InputError, counted, first_few
 from csbench.formats.transcripts import Document, read_transcripts
-from csbench.records import CLEAN, Transcript, Trial
+from csbench.records import Transcript, Trial
 from csbench.report.analysis import Analysis
 from csbench.report.grouping import Grouping
 from csbench.report.summary import Provenance, Summary, TrialResult
@@ -94,15 +94,15 @@ class Comparing:
         from csbench.report.html.page import PageOptions
         from csbench.report.write import claim_folder, write_reports
 
-        heard = self._heard
+        references, heard = self._references, self._heard
+
+        def transcripts(trials: Sequence[Trial]) -> list[Transcript | None]:
+            return [heard[each.provider].get(each.clip_id) for each in trials]
+
         evidence = Evidence(
-            {key: (each.transcript, each.languages) for key, each in self._references.items()},
-            {
-                (name, key, CLEAN, 0): t.text
-                for name, own in heard.items()
-                for key, t in own.items()
-            },
-            lambda trials: [heard[each.provider].get(each.clip_id) for each in trials],
+            lambda key: (references[key].transcript, references[key].languages),
+            lambda trials: [each.text if each else None for each in transcripts(trials)],
+            transcripts,
             lambda: self._scorer,
         )
         claim_folder(folder)

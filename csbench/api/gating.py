@@ -16,7 +16,7 @@ from csbench.report.gate import (
     within,
 )
 from csbench.report.load import load_analysis, stored_scoring
-from csbench.storage.results import open_results
+from csbench.storage.opening import open_results
 
 
 def gate(

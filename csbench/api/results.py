@@ -19,7 +19,8 @@ from csbench.report.summary import Summary
 from csbench.report.write import write_reports
 from csbench.scoring.scorer import Scorer
 from csbench.scoring.settings import ScoringSettings
-from csbench.storage.results import Results, open_results
+from csbench.storage.opening import open_results
+from csbench.storage.results import Results
 
 
 class ReportOptions(TypedDict, total=False):

@@ -54,7 +54,7 @@ def print_json(summary: "Summary") -> NoReturn:
     from csbench.report.as_json import summary_json
     from csbench.storage.files import pretty_json
 
-    click.echo(pretty_json(summary_json(summary, with_trials=False)), nl=False)
+    click.echo(pretty_json(summary_json(summary)), nl=False)
     sys.exit(1 if summary.problems() else 0)
 
 

@@ -91,6 +91,11 @@ class Condition(Record, frozen=True):
         return any(step.perturbation.random for step in self.steps)
 
     @property
+    def keep(self) -> bool:
+        """Whether its renderings have to be stored."""
+        return any(step.perturbation.keep for step in self.steps)
+
+    @property
     def needs_pool(self) -> bool:
         return any(step.perturbation.needs == "speakers" for step in self.steps)
 

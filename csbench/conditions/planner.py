@@ -111,8 +111,7 @@ class Planner:
                 value, resources = self._choose(step, clip, seed or 0)
             effect = each.key, each.effect, each.version, each.rate
             actions.append(Action(*effect, value, seed, resources, setup))
-        keep = any(step.perturbation.keep for step in condition.steps)
-        recipe = Recipe(Resource(clip.source, info.hash), tuple(actions), keep)
+        recipe = Recipe(Resource(clip.source, info.hash), tuple(actions), condition.keep)
         if clip.reference and clip.reference.labels and recipe.adds_a_voice:
             return replace(recipe, labels=clip.reference.labels)
         return recipe

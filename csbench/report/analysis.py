@@ -10,19 +10,17 @@ from msgspec.structs import replace
 
 from csbench.records import CLEAN
 from csbench.report.grouping import Grouping
-from csbench.report.rows import Row, Rows, make_rows
+from csbench.report.rows import Key, Row, Rows, answered_by_all, make_rows, slice_rows
 from csbench.report.summary import Comparison, Provenance, Slice, Summary, System, TrialResult
 from csbench.scoring import statistics
 from csbench.scoring.profile import LanguageProfile
-
-Key = tuple[str, str]
-"""A provider and a condition."""
+from csbench.storage.packed import in_parts
 
 
 class Analysis:
     def __init__(
         self,
-        trials: list[TrialResult],
+        trials: Sequence[TrialResult],
         grouping: Grouping,
         recordings: Mapping[str, str],
         provenance: Provenance,
@@ -47,17 +45,16 @@ class Analysis:
     def summary(self, folder: Path | None) -> Summary:
         systems, comparisons = self._tables(self.rows)
         _correct([comparisons])
-        scored = {r.trial.clip_id: r.scores for r in self.trials if r.scores}
-        profiles = [scores.profile for scores in scored.values() if scores.profile]
-        clusters = self._clusters
+        tried, scored, profile = _clips(self.trials)
         return Summary(
             systems,
             comparisons,
             [each for pair in self.grouping.slices().items() for each in self._slices(*pair)],
             self.trials,
-            LanguageProfile.total(profiles) if profiles else None,
+            tried,
+            profile,
             self._unit,
-            len({clusters.get(clip, (clip,)) for clip in scored} if clusters else scored),
+            len(set(map(self.cluster_of, scored)) if self._clusters else scored),
             self.provenance,
             folder,
         )
@@ -68,29 +65,40 @@ class Analysis:
         return [each for a, b in pairs for each in _compare(self.rows[a], theirs[b])]
 
     def _slices(self, field: str, values: Mapping[str, str]) -> list[Slice]:
-        parts = defaultdict(list)
-        for result in self.trials:
-            parts[values[result.trial.clip_id]].append(result)
-        slices = [
-            Slice(field, value, *self._tables(make_rows(parts[value], self._clusters, self.rows)))
-            for value in sorted(parts)
-        ]
+        parts = slice_rows(self.trials, self._clusters, values, self.rows)
+        slices = [Slice(field, value, *self._tables(parts[value])) for value in sorted(parts)]
         _correct([each.comparisons for each in slices])
         return slices
 
     def _tables(self, rows: Rows) -> tuple[list[System], list[Comparison]]:
         kinds = {each.info.name: each.info.latency_kind for each in self.provenance.providers}
-        systems = [row.system(rows, kinds.get(key[0])) for key, row in rows.items()]
-        return systems, [each for pair in _pairs(rows, self._twins) for each in _compare(*pair)]
+        rivals = defaultdict(list)
+        for (_, condition), row in rows.items():
+            rivals[condition].append(row)
+        systems: dict[Key, System] = {}
+        for own in rivals.values():
+            common = answered_by_all(own)
+            systems |= {row.key: row.system(common, kinds.get(row.key[0])) for row in own}
+        # Providers against each other in each condition, then each against its twin or `clean`.
+        pairs = [pair for own in rivals.values() for pair in combinations(own, 2)]
+        for (provider, name), row in rows.items():
+            if name != CLEAN and (base := rows.get((provider, self._twins.get(name, CLEAN)))):
+                pairs.append((row, base))
+        return [systems[key] for key in rows], [each for pair in pairs for each in _compare(*pair)]
 
 
-def _pairs(rows: Rows, twins: Mapping[str, str]) -> Iterable[tuple[Row, Row]]:
-    """Providers against each other in each condition, then each against its twin or `clean`."""
-    for condition in dict.fromkeys(condition for _, condition in rows):
-        yield from combinations([row for key, row in rows.items() if key[1] == condition], 2)
-    for (provider, condition), row in rows.items():
-        if condition != CLEAN and (base := rows.get((provider, twins.get(condition, CLEAN)))):
-            yield row, base
+def _clips(trials: Iterable[TrialResult]) -> tuple[int, set[str], LanguageProfile | None]:
+    """How many clips were tried, those that were scored, and the profile of their references."""
+    tried, scored, profiled = set[str](), set[str](), set[str]()
+    totals = []
+    for part in in_parts(trials):
+        tried.update([result.trial.clip_id for result in part])
+        found = {result.trial.clip_id: result.scores for result in part if result.scores}
+        scored.update(found)
+        if new := {c: s.profile for c, s in found.items() if s.profile and c not in profiled}:
+            profiled.update(new)
+            totals.append(LanguageProfile.total(list(new.values())))
+    return len(tried), scored, LanguageProfile.total(totals) if totals else None
 
 
 def _compare(first: Row, second: Row) -> Iterable[Comparison]:

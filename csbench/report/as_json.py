@@ -1,18 +1,23 @@
 """report.json and errors.json."""
 
+from collections.abc import Iterable, Iterator
+
 import msgspec
 
 from csbench.records import Json
 from csbench.report.enhancement_json import study_json
 from csbench.report.summary import DISCLAIMER, Comparison, Summary, System, TrialResult
 from csbench.scoring.scores import METRICS, NO_REFERENCE, not_available
+from csbench.storage.files import pretty_json
+from csbench.storage.packed import in_parts
 
 FORMAT_VERSION = 1
 
 
-def summary_json(summary: Summary, *, with_trials: bool = True) -> Json:
+def summary_json(summary: Summary) -> Json:
+    """All but the trials."""
     profile = summary.profile
-    shown = {
+    return {
         "formatVersion": FORMAT_VERSION,
         "signature": summary.signature,
         "complete": summary.complete,
@@ -43,15 +48,27 @@ def summary_json(summary: Summary, *, with_trials: bool = True) -> Json:
         "profile": profile.as_json() if profile else not_available("needs language tags"),
         "provenance": msgspec.to_builtins(summary.provenance),
     }
-    return shown | {"trials": list(map(_trial, summary.trials))} if with_trials else shown
 
 
-def errors_json(summary: Summary) -> list[Json]:
-    return [
-        _heading(result) | {"cause": result.cause, "message": result.message}
-        for result in summary.trials
-        if result.cause
-    ]
+def report_json(summary: Summary) -> Iterator[bytes]:
+    yield pretty_json(summary_json(summary)).removesuffix(b"\n}\n") + b',\n  "trials": '
+    yield from _a_line_each(map(_trial, summary.trials), b"  ")
+    yield b"}\n"
+
+
+def errors_json(summary: Summary) -> Iterator[bytes]:
+    errors = (_heading(r) | {"cause": r.cause, "message": r.message} for r in summary.unanswered())
+    return _a_line_each(errors, b"")
+
+
+def _a_line_each(values: Iterable[Json], indent: bytes) -> Iterator[bytes]:
+    """A JSON array, a part at a time."""
+    yield b"["
+    start = between = b"\n  " + indent
+    for part in in_parts(map(msgspec.json.encode, values)):
+        yield start + (b"," + between).join(part)
+        start = b"," + between
+    yield b"]\n" if start == between else b"\n" + indent + b"]\n"
 
 
 def _system(system: System, *, with_missing: bool = True) -> Json:

@@ -10,7 +10,6 @@ from csbench.report.analysis import Analysis
 from csbench.report.enhancement_summary import Contrast, FileEffect, Side, Spread, Study
 from csbench.report.rows import Cell, Ratios, clip_of
 from csbench.scoring.leak import LeakedWords
-from csbench.scoring.scores import Scores
 from csbench.scoring.statistics import Estimate, estimate
 from csbench.scoring.wer import WordErrors
 
@@ -31,18 +30,24 @@ def studies(analysis: Analysis, conditions: Mapping[str, ConditionInfo]) -> list
 class _Trials:
     def __init__(self, analysis: Analysis, raw: str, names: list[str]) -> None:
         self._analysis, self._raw, self._names = analysis, raw, names
-        self._scores: dict[str, dict[Key, Scores]] = {name: {} for name in (raw, *names)}
+        self._wers: dict[str, dict[Key, WordErrors]] = {name: {} for name in (raw, *names)}
+        self._leaks: dict[str, dict[Key, LeakedWords]] = {name: {} for name in (raw, *names)}
         for (provider, condition), row in analysis.rows.items():
-            if condition in self._scores:
-                own = {(provider, cell): each for cell, each in row.scores.items() if each.wer}
-                self._scores[condition] |= own
+            if condition in self._wers:
+                # An empty answer leaks nothing, but that counts only for one with word times.
+                is_timed = row.total and row.total.leak
+                for cell, wer, leak in zip(row.cells, row.wers, row.leaks, strict=True):
+                    if wer:
+                        self._wers[condition][provider, cell] = wer
+                    if wer and leak and is_timed:
+                        self._leaks[condition][provider, cell] = leak
         self._modes = {
             each.info.name: STREAMING if each.info.latency_kind == "stream" else BATCH
             for each in analysis.provenance.providers
         }
 
     def study(self) -> Study:
-        keys = list(self._scores[self._raw])
+        keys = list(self._wers[self._raw])
         parts = defaultdict[str | None, list[Key]](list)
         if scenarios := self._analysis.scenarios:
             for key in sorted(keys, key=lambda key: scenarios[clip_of(key[1])]):
@@ -70,26 +75,21 @@ class _Trials:
 
     def _common(self, keys: Sequence[Key]) -> tuple[list[str], list[Key]]:
         """Raw and the enhancers that have any of these trials, and the trials that all have."""
-        names = [name for name in self._names if not self._scores[name].keys().isdisjoint(keys)]
-        common = [key for key in keys if all(key in self._scores[name] for name in names)]
+        names = [name for name in self._names if not self._wers[name].keys().isdisjoint(keys)]
+        common = [key for key in keys if all(key in self._wers[name] for name in names)]
         return [self._raw, *names], common if names else []
 
     def _sides(self, names: Sequence[str], keys: Sequence[Key]) -> Iterator[Side]:
-        timed = [key for key in keys if all(self._leak(name, key) for name in names)]
+        timed = [key for key in keys if all(key in self._leaks[name] for name in names)]
         raw = self._by_cluster(self._raw, keys)
         for name in names:
-            leaks = [leak for key in timed if (leak := self._leak(name, key))]
+            leaks = [self._leaks[name][key] for key in timed]
             change = None if name == self._raw else _change(self._by_cluster(name, keys), raw)
             leak = LeakedWords.total(leaks) if leaks else None
             yield Side(name, self._wer(name, keys), leak, change)
 
-    def _leak(self, name: str, key: Key) -> LeakedWords | None:
-        """An empty answer leaks nothing, but that counts only for a provider with word times."""
-        total = self._analysis.rows[key[0], name].total
-        return self._scores[name][key].leak if total and total.leak else None
-
     def _wer(self, name: str, keys: Sequence[Key]) -> WordErrors:
-        return WordErrors.total([wer for key in keys if (wer := self._scores[name][key].wer)])
+        return WordErrors.total([self._wers[name][key] for key in keys])
 
     def _by_cluster(self, name: str, keys: Sequence[Key]) -> Ratios:
         """Providers that hear the same clip are in the same cluster: they are no new evidence."""
@@ -114,8 +114,8 @@ class _Trials:
 
     def _files(self, name: str) -> Iterator[FileEffect]:
         clips = defaultdict[str, dict[str, list[Key]]](lambda: defaultdict(list))
-        for key in self._scores[name]:
-            if key in self._scores[self._raw]:
+        for key in self._wers[name]:
+            if key in self._wers[self._raw]:
                 clips[clip_of(key[1])][key[0]].append(key)
         for clip, providers in clips.items():
             pairs = [

@@ -1,6 +1,6 @@
 """The texts and the audio behind a summary, which let a reader check its numbers."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -24,26 +24,26 @@ class Recording(Record, frozen=True):
 
 
 class Evidence(msgspec.Struct, frozen=True):
-    references: Mapping[str, tuple[Transcript | None, tuple[str, ...]]]
-    """Each clip's reference and languages."""
-    texts: Mapping[tuple[str, str, str, int], str]
-    """What was heard in each answered trial, by provider, clip id, condition and draw."""
+    reference: Callable[[str], tuple[Transcript | None, tuple[str, ...]]]
+    """A clip's reference and languages."""
+    texts: Callable[[Sequence[Trial]], list[str | None]]
+    """What was heard in each trial, if it was answered."""
     transcripts: Callable[[Sequence[Trial]], list[Transcript | None]]
     scorer: Callable[[], Scorer]
     recording: Callable[[Trial], Recording | None] | None = None
-    records: object = None
-    """All that `references` and `recording` come from, for telling whether it has changed."""
+    records: Callable[[], Iterable[object]] = tuple
+    """All that the others come from, for telling whether it has changed."""
 
 
 def stored_evidence(results: Results, settings: ScoringSettings, *, trusted: bool) -> Evidence:
     """`trusted` means that the user, and not the folder, named the normaliser."""
     return Evidence(
-        {clip.id: (clip.reference, clip.languages) for clip in results.clips.values()},
-        results.texts(),
+        lambda clip_id: (results.clips[clip_id].reference, results.clips[clip_id].languages),
+        results.texts,
         lambda trials: [entry.transcript for entry in results.entries(trials)],
         partial(_scorer, settings, trusted),
         partial(_recording, results),
-        [*results.clips.values(), *results.renderings.values()],
+        results.contents,
     )
 
 
@@ -59,7 +59,7 @@ def _recording(results: Results, trial: Trial) -> Recording | None:
     if trial.condition == CLEAN:
         clip = results.clips[trial.clip_id]
         return Recording(clip.source, clip.audio_hash)
-    made = results.renderings.get((trial.clip_id, trial.condition, trial.draw))
+    [made] = results.renderings([trial.hearing])
     if made is None:
         return None
     return Recording(AudioSource(made.path), made.rendered.audio.hash, made.rendered.time_scale)

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from csbench.errors import InputError, counted, first_few
 from csbench.records import Record
-from csbench.report.analysis import Analysis, Key
-from csbench.report.rows import Row, clip_of
+from csbench.report.analysis import Analysis
+from csbench.report.rows import Key, Row, clip_of
 from csbench.report.summary import Comparison
 from csbench.report.tables import Table, difference, label, percent
 from csbench.scoring.scores import WER
@@ -65,10 +65,11 @@ def select(analysis: Analysis, providers: Sequence[str], conditions: Sequence[st
 
 
 def unfinished(row: Row) -> Check | None:
-    if pending := sum(result.status == "pending" for result in row.results):
+    if pending := row.statuses["pending"]:
         return Check(*row.key, False, f"incomplete: {counted(pending, 'trial')} pending")
     if not (row.total and row.total.wer and row.total.wer.rate is not None):
-        why = "no reference has any words" if row.answers else "the provider answered nothing"
+        answered = row.statuses["answered"]
+        why = "no reference has any words" if answered else "the provider answered nothing"
         return Check(*row.key, False, f"no WER: {why}")
     return None
 

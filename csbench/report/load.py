@@ -23,6 +23,7 @@ from csbench.report.summary import (
 from csbench.scoring.language_tags import languages_of
 from csbench.scoring.scores import decode_scores
 from csbench.scoring.settings import ScoringSettings
+from csbench.storage.packed import Packed
 from csbench.storage.results import Results
 from csbench.storage.views import timestamp
 from csbench.version import __version__
@@ -48,7 +49,7 @@ def summarize(
     analysis = load_analysis(results, settings)
     conditions, quality = results.conditions(), None
     if model := results.quality_model:
-        quality = perceptual_quality(model, results.qualities(), analysis, conditions)
+        quality = perceptual_quality(model, results.qualities, analysis, conditions)
     return msgspec.structs.replace(
         analysis.summary(results.folder),
         robustness=robustness(analysis, conditions, others or {}),
@@ -59,8 +60,8 @@ def summarize(
 
 def load_analysis(results: Results, settings: ScoringSettings) -> Analysis:
     origin = results.setting("dataset", dict) or {"manifest": ""}
-    trials = []
-    versions, dates = defaultdict[str, set[str]](set), defaultdict[str, list[float]](list)
+    trials = Packed(TrialResult)
+    versions, dates = defaultdict[str, set[str]](set), dict[str, tuple[float, float]]()
     for row in results.outcomes():
         trial = Trial(row.provider, row.clip_id, row.condition, row.draw)
         if row.scores is None and row.status != "pending":
@@ -74,8 +75,9 @@ def load_analysis(results: Results, settings: ScoringSettings) -> Analysis:
         trials.append(TrialResult(trial, row.status, scores, *facts))
         if row.model_version:
             versions[row.provider].add(row.model_version)
-        if row.fetched_at:
-            dates[row.provider].append(row.fetched_at)
+        if at := row.fetched_at:
+            first, last = dates.get(row.provider, (at, at))
+            dates[row.provider] = min(first, at), max(last, at)
 
     clips = results.clips.values()
     provenance = Provenance(
@@ -91,8 +93,8 @@ def load_analysis(results: Results, settings: ScoringSettings) -> Analysis:
             ProviderRecord(
                 info,
                 sorted(versions[name]),
-                timestamp(min(dates[name])) if dates[name] else None,
-                timestamp(max(dates[name])) if dates[name] else None,
+                timestamp(dates[name][0]) if name in dates else None,
+                timestamp(dates[name][1]) if name in dates else None,
             )
             for name, info in results.providers.items()
         ],

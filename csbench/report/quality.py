@@ -1,7 +1,7 @@
 """Perceptual quality by condition and scenario, and what each enhancer does to it."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from statistics import fmean
 
 from csbench.records import ConditionInfo, Hearing, Quality
@@ -16,23 +16,25 @@ Clips = Mapping[tuple[str, int], Quality]
 
 def perceptual_quality(
     model: str,
-    qualities: Mapping[Hearing, Quality],
+    qualities: Callable[[str], Mapping[Hearing, Quality]],
     analysis: Analysis,
     conditions: Mapping[str, ConditionInfo],
 ) -> PerceptualQuality:
-    scored = defaultdict[str, dict[tuple[str, int], Quality]](dict)
-    for (clip, condition, draw), quality in qualities.items():
-        if not quality.problem:
-            scored[condition][clip, draw] = quality
-    scenarios, sounds = analysis.scenarios, []
+    """`qualities` gives one condition's at a time."""
+    scenarios, sounds, unscored = analysis.scenarios, [], []
     for name, info in conditions.items():
-        own, twin = scored[name], scored[info.twin] if info.twin else {}
+        every = qualities(name)
+        unscored += [Unheard(*heard, each.problem) for heard, each in every.items() if each.problem]
+        own, twin = _scored(every), _scored(qualities(info.twin)) if info.twin else {}
         held = sorted({scenarios[clip] for clip, _ in own}) if scenarios else []
         for scenario in (*held, None) if own else ():
             part = {k: each for k, each in own.items() if scenario in (None, scenarios.get(k[0]))}
             sounds.append(_sound(name, scenario, part, twin, analysis))
-    unscored = [Unheard(*cell, each.problem) for cell, each in qualities.items() if each.problem]
     return PerceptualQuality(model, sounds, unscored)
+
+
+def _scored(qualities: Mapping[Hearing, Quality]) -> Clips:
+    return {(clip, draw): each for (clip, _, draw), each in qualities.items() if not each.problem}
 
 
 def _sound(name: str, scenario: str | None, clips: Clips, twin: Clips, analysis: Analysis) -> Sound:

@@ -1,7 +1,7 @@
 """The summary that every report is rendered from, so that no two can disagree."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -192,7 +192,9 @@ class Summary(msgspec.Struct, frozen=True):
     systems: list[System]
     comparisons: list[Comparison]
     slices: list[Slice]
-    trials: list[TrialResult]
+    trials: Sequence[TrialResult]
+    """Those of a large run are held packed, so each pass over them takes seconds."""
+    tried_clips: int
     profile: LanguageProfile | None
     cluster_unit: str
     """What the intervals treat as independent: `speaker`, `recording` or `clip`."""
@@ -226,14 +228,17 @@ class Summary(msgspec.Struct, frozen=True):
         """Audio whose quality was asked for, and couldn't be scored."""
         return self.quality.unscored if self.quality else ()
 
+    def unanswered(self) -> Iterator[TrialResult]:
+        if any(system.failed or system.pending for system in self.systems):
+            yield from (result for result in self.trials if result.status != "answered")
+
     def problems(self) -> Counter[tuple[str, Status, str, str]]:
         """Unanswered trials by provider, status and cause, each with its first message."""
         messages: dict[tuple[str, Status, str], str] = {}
         counts = Counter[tuple[str, Status, str, str]]()
-        for result in self.trials:
-            if result.cause:
-                group = result.trial.provider, result.status, result.cause
-                counts[*group, messages.setdefault(group, result.message or "")] += 1
+        for result in self.unanswered():
+            group = result.trial.provider, result.status, result.cause or ""
+            counts[*group, messages.setdefault(group, result.message or "")] += 1
         if unheard := self.unheard:
             counts["(quality)", "pending", "quality", unheard[0].message] = len(unheard)
         return counts

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from array import array
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -36,15 +37,21 @@ Confirm = Callable[[Sequence[Estimate]], bool]
 
 
 def estimate(plan: Plan) -> Estimate:
-    jobs = {job.key: job for job in plan.to_ask if job.key not in plan.tickets}.values()
-    costs = [job.cost_usd for job in jobs if job.cost_usd is not None]
+    costs, unknown, audio_ms = array("d"), 0, 0
+    seen = set[int]()  # identical audio is requested once
+    for job in plan.jobs(plan.to_ask):
+        if (key := int(job.key[:22], 16)) not in seen and job.key not in plan.tickets:
+            seen.add(key)
+            costs.append(job.cost_usd or 0)
+            unknown += job.cost_usd is None
+            audio_ms += job.audio.duration_ms
     return Estimate(
         plan.provider.name,
-        len(plan),
-        len(plan) - len(plan.unrendered) - len(jobs),
-        len(jobs),
-        sum(job.audio.duration_ms for job in jobs) / 3.6e6,
-        math.fsum(costs) if len(costs) == len(jobs) else None,
+        plan.tally.total,
+        plan.tally.total - len(plan.unrendered) - len(costs),
+        len(costs),
+        audio_ms / 3.6e6,
+        None if unknown else math.fsum(costs),
         plan.provider.info().price,
     )
 

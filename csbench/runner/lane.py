@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from csbench.errors import AudioError, CsbenchError
 from csbench.providers.failure import Cause, Failure
-from csbench.records import Entry, Problem, Response
+from csbench.records import CLEAN, Entry, Problem, Response
 from csbench.runner.backend import Backend
 from csbench.runner.plan import Job, Plan
 from csbench.runner.recorder import Recorder
@@ -22,7 +22,8 @@ from csbench.runner.retry import Retrier
 from csbench.runner.tasks import Grace, task_group
 from csbench.runner.throttle import Throttle
 from csbench.storage.cache import Cache
-from csbench.workers import batches, in_pool
+from csbench.storage.packed import in_parts
+from csbench.workers import in_pool
 
 log = logging.getLogger("csbench")
 
@@ -63,7 +64,7 @@ class Lane:
     async def run(self) -> None:
         async with task_group() as tasks:
             tasks.start_soon(self._replay)
-            jobs = iter(self._plan.to_ask)
+            jobs = self._plan.jobs(self._plan.to_ask)
             if self._plan.has_work and not self._throttle.stopped_by:
                 try:
                     async with self._backend.running(self._retrier), task_group() as workers:
@@ -75,17 +76,17 @@ class Lane:
             await self._work(jobs)  # what a provider that never started has left
 
     async def _replay(self) -> None:
-        """Parse and score again what is already paid for, in case either has been mended."""
-        shared = self._shared
-        for entry in self._plan.unrendered:
-            await shared.recorder.add(entry, self._plan.provider.parse)
-        for jobs in batches(self._plan.in_results, 128):
+        """Record what needs no request."""
+        plan, shared = self._plan, self._shared
+        for each in plan.stimuli.take(plan.unrendered):
+            await shared.recorder.add(Entry(plan.trial(each), each.problem), plan.provider.parse)
+        for jobs in in_parts(plan.jobs(plan.in_results), 128):
             entries = await shared.recorder.stored([job.trial for job in jobs])
             for job, entry in zip(jobs, entries, strict=True):
-                if (priced := self._priced(job, entry.response)) is not entry.response:
+                if (priced := self._priced(job, entry.response)) != entry.response:
                     entry = replace(entry, response=priced, scores=None)
-                await shared.recorder.add(entry, self._plan.provider.parse, cached=True)
-        for jobs in batches(self._plan.in_cache, 128):
+                await shared.recorder.add(entry, plan.provider.parse, cached=True)
+        for jobs in in_parts(plan.jobs(plan.in_cache), 128):
             found = await in_pool(shared.cache_thread, list, map(self._cached, jobs))
             for job, response in zip(jobs, found, strict=True):
                 cleared = Problem("pending", Cause.INTERNAL, "the cache was cleared during the run")
@@ -108,12 +109,7 @@ class Lane:
             del self._unkept[: len(waiting)]
 
     def _priced(self, job: Job, response: Response | None) -> Response | None:
-        """A response keeps its price, unless that was unknown or the config now overrides it."""
-        if response is None or response.cost_usd == job.cost_usd:
-            return response
-        if response.cost_usd is None or self._plan.provider.settings.price_per_hour is not None:
-            return replace(response, cost_usd=job.cost_usd)
-        return response
+        return response and replace(response, cost_usd=self._plan.price_of(job, response.cost_usd))
 
     async def _ask(self, job: Job) -> Response | Problem:
         shared = self._shared
@@ -143,21 +139,23 @@ class Lane:
             fault = Failure(Cause.INTERNAL, f"a fault in csbench: {error!r:.300}")
             self._retrier.stop(fault)
             problem = fault.problem()
-        self._problems[job.key] = problem
+        if not self._throttle.stopped_by:  # which answers all the rest at once
+            self._problems[job.key] = problem
         return problem
 
     @asynccontextmanager
     async def _on_disk(self, job: Job) -> AsyncIterator[Job]:
         """The job, with a file to read even if its rendering is not in the cache."""
         shared = self._shared
-        if job.recipe is None or await anyio.Path(job.source.path).exists():
+        if job.trial.condition == CLEAN or await anyio.Path(job.source.path).exists():
             yield job
             return
+        recipe = self._plan.stimuli.recipe(job.trial.hearing)
         try:
-            async with rendered_again(job.recipe, job.audio.hash, shared.pool) as source:
+            async with rendered_again(recipe, job.audio.hash, shared.pool) as source:
                 yield replace(job, source=source)
         except AudioError:
-            await in_pool(shared.cache_thread, shared.cache.forget_rendering, job.recipe.hash)
+            await in_pool(shared.cache_thread, shared.cache.forget_rendering, recipe.hash)
             raise
 
     async def _record(self, job: Job, answer: Response | Problem, *, cached: bool) -> None:

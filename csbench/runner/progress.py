@@ -16,8 +16,8 @@ class Tally(msgspec.Struct):
     """One provider's trials in this run. The runner updates it, and a display reads it."""
 
     provider: str
-    total: int
-    to_ask: int
+    total: int = 0
+    to_ask: int = 0
     done: int = 0
     cached: int = 0
     failed: int = 0
@@ -27,16 +27,16 @@ class Tally(msgspec.Struct):
     started: float = msgspec.field(default_factory=time.monotonic)
 
     def add(self, entry: Entry, scores: Scores | None, *, cached: bool) -> None:
-        self.done += 1
-        self.cached += cached
+        wer = (scores and scores.wer) or ErrorRate()
+        self.add_done(wer.errors, wer.reference_length, cached=cached)
         self.failed += entry.status == "failed"
         self.pending += entry.status == "pending"
         self.worth_retrying += entry.problem is not None and entry.problem.cause in TRANSIENT
-        if scores and scores.wer:
-            self.wer = ErrorRate(
-                self.wer.errors + scores.wer.errors,
-                self.wer.reference_length + scores.wer.reference_length,
-            )
+
+    def add_done(self, errors: int, words: int, *, cached: bool) -> None:
+        self.done += 1
+        self.cached += cached
+        self.wer = ErrorRate(self.wer.errors + errors, self.wer.reference_length + words)
 
     @property
     def seconds_left(self) -> float | None:

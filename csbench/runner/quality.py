@@ -3,8 +3,7 @@
 import logging
 import os
 import tempfile
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from functools import partial
 from importlib.util import find_spec
@@ -21,8 +20,10 @@ from csbench.conditions.rendering import as_heard
 from csbench.errors import InputError, counted
 from csbench.records import CLEAN, AudioSource, ConditionInfo, Quality, Record
 from csbench.runner.apart import each_apart
-from csbench.runner.render import Stimulus, render_again
+from csbench.runner.render import render_again
+from csbench.runner.stimuli import Stimuli, Stimulus
 from csbench.storage.cache import Cache
+from csbench.storage.packed import in_parts
 from csbench.storage.results import Results
 from csbench.workers import in_pool
 
@@ -49,15 +50,23 @@ async def check_model(model: Model, pool: Executor) -> None:
         await in_pool(pool, _try, model)
 
 
-async def score_quality(
-    stimuli: Sequence[Stimulus], model: Model, results: Results, cache: Cache
+async def score_quality(stimuli: Stimuli, model: Model, results: Results, cache: Cache) -> None:
+    try:
+        for part in in_parts(stimuli, 20_000):
+            await _score(part, stimuli, model, results, cache)
+    finally:
+        _record_difficulties(results)
+
+
+async def _score(
+    part: Sequence[Stimulus], stimuli: Stimuli, model: Model, results: Results, cache: Cache
 ) -> None:
     conditions = results.conditions()
     has_pesq = find_spec("pesq") is not None
     wanted = {
-        each.cell: _work(each, conditions[each.condition], model, has_pesq)
-        for each in stimuli
-        if not each.problem
+        s.hearing: _work(s, stimuli.recipe(s.hearing), conditions[s.condition], model, has_pesq)
+        for s in part
+        if not s.problem
     }
     found = cache.qualities(work.key for work in wanted.values())
 
@@ -71,14 +80,15 @@ async def score_quality(
             log.info("Scoring %s with %s.", counted(len(unknown), "recording"), model.name)
             await each_apart(partial(_measure, model), list(unknown.values()), keep)
     finally:
-        scored = {cell: found[work.key] for cell, work in wanted.items() if work.key in found}
-        unrendered = {s.cell: Quality(problem=s.problem.message) for s in stimuli if s.problem}
+        scored = {heard: found[work.key] for heard, work in wanted.items() if work.key in found}
+        unrendered = {s.hearing: Quality(problem=s.problem.message) for s in part if s.problem}
         results.set_qualities(model.name, scored | unrendered)
-        _record_difficulties(results, conditions)
 
 
-def _work(stimulus: Stimulus, condition: ConditionInfo, model: Model, has_pesq: bool) -> _Work:
-    rendered, recipe, audio = stimulus.rendered, stimulus.recipe, stimulus.audio
+def _work(
+    stimulus: Stimulus, steps: Recipe, condition: ConditionInfo, model: Model, has_pesq: bool
+) -> _Work:
+    rendered, recipe, audio = stimulus.rendered, steps if steps.actions else None, stimulus.audio
     reference = as_heard(stimulus.clip.reference, rendered)
     labels = reference.labels if reference else rendered.labels if rendered else ()
     scale = rendered.time_scale if rendered else None
@@ -100,14 +110,12 @@ def _work(stimulus: Stimulus, condition: ConditionInfo, model: Model, has_pesq: 
     return _Work(key, Resource(stimulus.source, audio.hash), recipe, clean, terms)
 
 
-def _record_difficulties(results: Results, conditions: Mapping[str, ConditionInfo]) -> None:
-    clips = defaultdict(list)
-    for (_, condition, _), quality in results.qualities().items():
-        clips[condition].append(quality)
-    measured = {
-        name: replace(conditions[name], difficulty=difficulty(clips[name])) for name in clips
-    }
-    results.set_setting("conditions", {**conditions, **measured})
+def _record_difficulties(results: Results) -> None:
+    conditions = results.conditions()
+    for name, info in conditions.items():
+        if qualities := results.qualities(name):
+            conditions[name] = replace(info, difficulty=difficulty(list(qualities.values())))
+    results.set_setting("conditions", conditions)
 
 
 def _measure(model: Model, work: _Work) -> Quality:

@@ -6,16 +6,18 @@ from contextlib import asynccontextmanager, suppress
 
 import anyio
 from anyio.streams.memory import MemoryObjectReceiveStream
+from msgspec.structs import replace
 
 from csbench.providers.base import Parser
-from csbench.records import Entry, Trial
+from csbench.records import CLEAN, Entry, Trial
 from csbench.runner.progress import Tally
 from csbench.runner.settle import Unsettled, settle
 from csbench.runner.tasks import task_group
 from csbench.scoring.settings import ScoringSettings
 from csbench.storage.files import storage_errors
+from csbench.storage.packed import in_parts
 from csbench.storage.results import Results
-from csbench.workers import batches, cores, in_pool
+from csbench.workers import cores, in_pool
 
 _BATCH_ENTRIES = 256
 _BATCH_BYTES = 1 << 18
@@ -53,9 +55,7 @@ class Recorder:
     async def add(self, entry: Entry, parse: Parser | None, *, cached: bool = False) -> None:
         results, trial = self._results, entry.trial
         clip, folder = results.clips[trial.clip_id], results.view_folder(trial)
-        rendering = results.renderings.get((trial.clip_id, trial.condition, trial.draw))
-        rendered = rendering.rendered if rendering else None
-        queued = Unsettled(entry, parse, clip.reference, clip.languages, folder, rendered), cached
+        queued = Unsettled(entry, parse, clip.reference, clip.languages, folder), cached
         # The stream breaks only once recording has failed, and that error is the one to show.
         with suppress(anyio.BrokenResourceError):
             try:
@@ -66,10 +66,10 @@ class Recorder:
     async def stored(self, trials: Sequence[Trial]) -> list[Entry]:
         return await in_pool(self._store_thread, self._results.entries, trials)
 
-    async def add_stored(self, trials: Sequence[Trial]) -> None:
+    async def add_stored(self, row_ids: Sequence[int]) -> None:
         """Score trials again, from what the results hold."""
-        for batch in batches(trials, 128):
-            for entry in await self.stored(batch):
+        for batch in in_parts(row_ids, 128):
+            for entry in await in_pool(self._store_thread, self._results.entries_at, batch):
                 await self.add(entry, None)
 
     async def _drain(self, receive: MemoryObjectReceiveStream[Queued]) -> None:
@@ -79,6 +79,8 @@ class Recorder:
                 if not receive.statistics().current_buffer_used:
                     await anyio.sleep(_LINGER_SECONDS)
                 batch, cached = zip(*_gather(first, receive), strict=True)
+                if any(item.entry.trial.condition != CLEAN for item in batch):
+                    batch = await in_pool(self._store_thread, self._with_renderings, batch)
                 settled = await in_pool(self._pool, settle, batch, self._settings)
                 if changed := [entry for entry, _ in settled if entry]:
                     await in_pool(self._store_thread, self._results.save, changed)
@@ -86,6 +88,11 @@ class Recorder:
                     if item.parse:
                         tally = self._tallies[item.entry.trial.provider]
                         tally.add(entry or item.entry, scores, cached=hit)
+
+    def _with_renderings(self, batch: Sequence[Unsettled]) -> tuple[Unsettled, ...]:
+        made = self._results.renderings([item.entry.trial.hearing for item in batch])
+        pairs = zip(batch, made, strict=True)
+        return tuple(replace(item, rendered=own.rendered) if own else item for item, own in pairs)
 
 
 def _gather(first: Queued, receive: MemoryObjectReceiveStream[Queued]) -> list[Queued]:

@@ -5,128 +5,100 @@ A recipe remembers the hash that it gave, so a rerun renders nothing.
 
 import hashlib
 import logging
-import os
 import tempfile
 import time
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import asynccontextmanager
 from functools import partial
+from pathlib import Path
 
-from msgspec.structs import replace
-
-from csbench.conditions.condition import ENHANCE, Condition
-from csbench.conditions.planner import Planner
+from csbench.conditions.condition import ENHANCE
 from csbench.conditions.recipe import Recipe
-from csbench.errors import AudioError, EnhancerError, InputError, counted, first_few
-from csbench.records import AudioInfo, AudioSource, Clip, Hearing, Problem, Record, Rendered
+from csbench.errors import AudioError, EnhancerError, InputError, counted
+from csbench.records import AudioInfo, AudioSource, Problem, Rendered
 from csbench.runner.apart import each_apart
 from csbench.storage.cache import Cache
 from csbench.storage.files import storage_errors
+from csbench.storage.packed import in_parts
 from csbench.storage.renderings import RenderingFiles, write_rendering
-from csbench.workers import batches, cores, in_pool, map_in_pool
+from csbench.workers import cores, in_pool, map_in_pool
 
 log = logging.getLogger("csbench")
 
 _BYTES_A_MILLISECOND = 32
-_ROUND = 2048
-_NOTICE_EVERY_SECONDS = 10
+_NOTICE_S = 10
 
 
-class Stimulus(Record, frozen=True):
-    """What providers are to hear: one clip, under one condition, in one draw."""
+class Renderer:
+    def __init__(self, cache: Cache, pool: Executor) -> None:
+        self.files = RenderingFiles(cache.folder)
+        self._cache = cache
+        self._pool = pool
+        self._room = 0
 
-    clip: Clip
-    condition: str
-    draw: int
-    source: AudioSource
-    audio: AudioInfo
-    recipe: Recipe | None = None
-    rendered: Rendered | None = None
-    problem: Problem | None = None
-    """Set if it couldn't be rendered. Then no provider is sent anything in its place."""
+    def known(self, recipes: Sequence[Recipe]) -> list[Rendered | None]:
+        """What each gave before, if anything."""
+        hashes = [recipe.hash if recipe.actions else "" for recipe in recipes]
+        found = self._cache.renderings(filter(None, hashes))
+        return [self._usable(r, found.get(key)) for r, key in zip(recipes, hashes, strict=True)]
 
-    @property
-    def cell(self) -> Hearing:
-        return self.clip.id, self.condition, self.draw
+    async def render(
+        self, work: Iterable[tuple[Recipe, int]], count: int, spare_ms: int
+    ) -> AsyncIterator[Rendered | Problem]:
+        """For each recipe, with its clip's length, what it gives or why it can't.
 
+        `spare_ms` is the length of those that needn't be stored.
+        """
+        log.info(
+            "Rendering %s.", counted(count, "clip under a condition", "clips under conditions")
+        )
+        done, noticed = 0, time.monotonic()
+        with storage_errors(f"the cache in {self._cache.folder}"):
+            self._room = self.files.make_room(spare_ms * _BYTES_A_MILLISECOND)
+            for part in in_parts(work):
+                for outcome in await self._round(part):
+                    yield outcome
+                if (done := done + len(part)) < count and time.monotonic() > noticed + _NOTICE_S:
+                    log.info("Rendered %s of %s.", f"{done:,}", f"{count:,}")
+                    noticed = time.monotonic()
 
-async def make_stimuli(
-    clips: Sequence[Clip],
-    audio: Mapping[str, AudioInfo],
-    conditions: Sequence[Condition],
-    draws: int,
-    planner: Planner,
-    cache: Cache,
-    pool: Executor,
-) -> list[Stimulus]:
-    planned = [
-        Stimulus(clip, name, draw, clip.source, audio[clip.id], recipe if recipe.actions else None)
-        for clip, name, draw, recipe in planner.recipes(conditions, clips, draws)
-    ]
-    recipes = {each.recipe.hash: each for each in planned if each.recipe}
-    files = RenderingFiles(cache.folder)
-    done: dict[str, Rendered | Problem] = {}
-    for recipe_hash, known in cache.renderings(recipes).items():
-        kept = recipes[recipe_hash].recipe
-        # A lost enhancer's output may not come out the same again, so it can't stand on its hash.
-        if not (kept and kept.keep) or os.path.exists(files.path(known.audio.hash, keep=True)):  # noqa: ASYNC240, PTH110
-            done[recipe_hash] = known
-    if unknown := [each for recipe_hash, each in recipes.items() if recipe_hash not in done]:
-        with storage_errors(f"the cache in {cache.folder}"):
-            done |= await _render_all(unknown, files, cache, pool)
-    stimuli = [
-        _filled(each, done[each.recipe.hash], files) if each.recipe else each for each in planned
-    ]
-    _warn_of_lost_times(stimuli, conditions)
-    return stimuli
+    async def _round(self, part: Sequence[tuple[Recipe, int]]) -> list[Rendered | Problem]:
+        """Clips with the same audio share a recipe, which is carried out once."""
+        hashes = [recipe.hash for recipe, _ in part]
+        distinct = dict(zip(hashes, part, strict=True))
+        known = zip(distinct, self.known([recipe for recipe, _ in distinct.values()]), strict=True)
+        done: dict[str, Rendered | Problem] = {key: each for key, each in known if each}
+        slow, quick = [], []
+        for recipe, length_ms in (each for key, each in distinct.items() if key not in done):
+            if recipe.keep:
+                slow.append((recipe, True))
+            else:
+                self._room -= length_ms * _BYTES_A_MILLISECOND
+                quick.append((recipe, self._room >= 0))
 
+        def keep(found: Mapping[str, Rendered | Problem]) -> None:
+            made = {key: each for key, each in found.items() if isinstance(each, Rendered)}
+            self._cache.keep_renderings(made)
+            done.update(found)
 
-def _warn_of_lost_times(stimuli: Sequence[Stimulus], conditions: Sequence[Condition]) -> None:
-    for condition in (each for each in conditions if each.enhancers):
-        name, twin = condition.name, condition.twin.name
-        lost = [s.cell for s in stimuli if s.rendered and s.rendered.time_scale is None]
-        timeless = {clip for clip, own, _ in lost if own == twin}
-        if ids := {clip: None for clip, own, _ in lost if own == name and clip not in timeless}:
-            log.warning("%s changes the length of %s: no times fit there.", name, first_few(ids))
+        render = partial(_render, self.files)
+        made = await map_in_pool(self._pool, render, quick, max(len(quick) // (4 * cores()), 1))
+        keep({recipe.hash: each for (recipe, _), each in zip(quick, made, strict=True)})
+        await each_apart(
+            render, slow, lambda item, made: keep({item[0].hash: made or _crashed(item[0])})
+        )
+        return [done[key] for key in hashes]
 
-
-async def _render_all(
-    stimuli: Sequence[Stimulus], files: RenderingFiles, cache: Cache, pool: Executor
-) -> dict[str, Rendered | Problem]:
-    """By recipe, what it gave or why it couldn't. Each round is remembered as soon as it ends."""
-    recipes = [(s.recipe, s.audio.duration_ms * _BYTES_A_MILLISECOND) for s in stimuli if s.recipe]
-    room = files.make_room(sum(size for recipe, size in recipes if not recipe.keep))
-    slow, work = [], []
-    for recipe, size in recipes:
-        if recipe.keep:
-            slow.append((recipe, True))
-        else:
-            room -= size
-            work.append((recipe, room >= 0))
-    log.info(
-        "Rendering %s.", counted(len(stimuli), "clip under a condition", "clips under conditions")
-    )
-    done: dict[str, Rendered | Problem] = {}
-
-    def keep(found: Mapping[str, Rendered | Problem]) -> None:
-        cache.keep_renderings({k: each for k, each in found.items() if isinstance(each, Rendered)})
-        done.update(found)
-
-    noticed = time.monotonic()
-    for part in batches(work, _ROUND):
-        size = max(len(part) // (4 * cores()), 1)
-        made = await map_in_pool(pool, partial(_render, files), part, size)
-        keep({recipe.hash: each for (recipe, _), each in zip(part, made, strict=True)})
-        if time.monotonic() - noticed > _NOTICE_EVERY_SECONDS:
-            log.info("Rendered %s of %s.", f"{len(done):,}", f"{len(stimuli):,}")
-            noticed = time.monotonic()
-    await each_apart(
-        partial(_render, files),
-        slow,
-        lambda item, made: keep({item[0].hash: made or _crashed(item[0])}),
-    )
-    return done
+    def _usable(self, recipe: Recipe, known: Rendered | None) -> Rendered | None:
+        """A lost enhancer's output may not come out the same again, so its hash is not enough."""
+        if (
+            known
+            and recipe.keep
+            and not Path(self.files.path(known.audio.hash, keep=True)).exists()
+        ):
+            return None
+        return known
 
 
 def _crashed(recipe: Recipe) -> Problem:
@@ -134,14 +106,6 @@ def _crashed(recipe: Recipe) -> Problem:
     enhances = any(action.effect == ENHANCE for action in recipe.actions)
     message = f"{steps} crashed its process, or ran out of memory"
     return Problem("pending", "enhancer" if enhances else "condition", message)
-
-
-def _filled(stimulus: Stimulus, outcome: Rendered | Problem, files: RenderingFiles) -> Stimulus:
-    if isinstance(outcome, Problem):
-        return replace(stimulus, problem=outcome)
-    assert stimulus.recipe
-    source = AudioSource(files.path(outcome.audio.hash, keep=stimulus.recipe.keep))
-    return replace(stimulus, source=source, audio=outcome.audio, rendered=outcome)
 
 
 def _render(files: RenderingFiles, work: tuple[Recipe, bool]) -> Rendered | Problem:

@@ -1,5 +1,6 @@
 """Running every provider's plan at once."""
 
+import time
 from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import nullcontext
@@ -14,9 +15,9 @@ from csbench.runner.backend import Backend
 from csbench.runner.budget import Budget
 from csbench.runner.lane import Lane, Shared
 from csbench.runner.local import LocalBackend
-from csbench.runner.plan import Plan, Refresh, set_refresh
+from csbench.runner.plan import Plan
 from csbench.runner.polled import PolledBackend
-from csbench.runner.progress import Display, Tally
+from csbench.runner.progress import Display
 from csbench.runner.recorder import Recorder
 from csbench.runner.remote import DirectBackend
 from csbench.runner.streaming import StreamingBackend
@@ -34,10 +35,10 @@ async def run_plans(
     concurrency: int,
     budget: Budget,
     display: Display | None,
-) -> list[Tally]:
+) -> None:
     if not plans:
-        return []
-    tallies = {p.provider.name: Tally(p.provider.name, len(p), len(p.to_ask)) for p in plans}
+        return
+    tallies = {plan.provider.name: plan.tally for plan in plans}
     recorder = Recorder(results, scoring, pool, tallies)
     local_turn = anyio.Lock()
 
@@ -60,21 +61,19 @@ async def run_plans(
         lanes = [Lane(plan, backend(plan), shared) for plan in plans]
         for lane in lanes:
             await lane.warm_up()
+        for tally in tallies.values():
+            tally.started = time.monotonic()
         with display(list(tallies.values())) if display else nullcontext():
             async with recorder.running():
                 await shared.grace.run_all([lane.run for lane in lanes])
 
     for plan in plans:
-        tally, refresh = tallies[plan.provider.name], plan.refresh
-        # Passing faults keep a refresh open for one more run, so that mending them costs only them.
-        if refresh.runs and not tally.pending and (refresh.runs > 1 or not tally.worth_retrying):
-            set_refresh(results, plan.provider, Refresh(refresh.since))
-    return list(tallies.values())
+        plan.finish(results)
 
 
 async def score_unscored(results: Results, scoring: ScoringSettings, pool: Executor) -> None:
     """Score whatever a new reference or setting has left without scores."""
-    if trials := results.unscored():
+    if unscored := results.unscored():
         recorder = Recorder(results, scoring, pool, {})
         async with recorder.running():
-            await recorder.add_stored(trials)
+            await recorder.add_stored(unscored)

@@ -1,15 +1,16 @@
 """A results folder: one SQLite store that is the record, and the files that show it."""
 
 import sqlite3
+from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from importlib.resources import files
+from contextlib import contextmanager
+from itertools import chain, starmap
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec.structs import astuple
 
-from csbench.errors import InputError, StorageError
 from csbench.records import (
     CLEAN,
     ConditionInfo,
@@ -22,19 +23,18 @@ from csbench.records import (
     Trial,
 )
 from csbench.storage import rows
-from csbench.storage.files import storage_errors
 from csbench.storage.names import FolderNames
-from csbench.storage.rows import Outcome, StoredClip, StoredRendering
+from csbench.storage.packed import in_parts
+from csbench.storage.rows import Answer, Outcome, StoredClip, StoredRendering
 from csbench.storage.views import remove_view
-from csbench.version import __version__
+from csbench.version import code_version
 
 T = TypeVar("T")
 
-FORMAT_VERSION = 1
 STORE = "results.sqlite"
 REPORTS = ("report.json", "report.md", "errors.json", "report.html", "trials.csv")
-_CELL = "clip_id = ? AND condition = ? AND draw = ?"
-_TRIAL = f"provider = ? AND {_CELL}"
+_HEARING = "clip_id = ? AND condition = ? AND draw = ?"
+_TRIAL = f"provider = ? AND {_HEARING}"
 _NOT_ASKED = Problem("pending", "interrupted", "the run ended before this trial was answered")
 _OTHER_AUDIO = Problem("pending", "changed", "its condition now gives other audio")
 
@@ -48,10 +48,6 @@ class Results:
         self.clips = {
             row[0]: rows.to_clip(row) for row in db.execute("SELECT * FROM clips ORDER BY position")
         }
-        self.renderings = {
-            row[:3]: rows.to_rendering(row) for row in db.execute("SELECT * FROM renderings")
-        }
-        """By clip id, condition and draw."""
         self.quality_model = self.setting("qualityModel", str)
         self.providers: dict[str, ProviderInfo] = {}
         self._provider_folders: dict[str, str] = {}
@@ -63,12 +59,22 @@ class Results:
     def exists(folder: Path) -> bool:
         return (folder / STORE).exists()
 
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All that is done within is stored, or none of it. One within another is part of it."""
+        if self._db.in_transaction:
+            yield
+            return
+        self._db.execute("BEGIN")
+        with self._db:
+            yield
+
     def setting(self, name: str, kind: type[T]) -> T | None:
         row = self._db.execute("SELECT value FROM meta WHERE name = ?", [name]).fetchone()
         return msgspec.json.decode(row[0], type=kind) if row else None
 
     def set_setting(self, name: str, value: object) -> None:
-        with self._db:
+        with self.transaction():
             self._db.execute("REPLACE INTO meta VALUES (?, ?)", [name, rows.to_json(value)])
 
     def conditions(self) -> dict[str, ConditionInfo]:
@@ -76,21 +82,21 @@ class Results:
 
     def set_scoring(self, settings: object) -> None:
         """Record how trials are scored. A change to that, or to csbench, voids every score."""
-        scored_by = [__version__, rows.to_json(settings)]
+        scored_by = [code_version(), rows.to_json(settings)]
         if self.setting("scoredBy", list) != scored_by:
             self.forget_scores()
             self.set_setting("scoring", settings)
             self.set_setting("scoredBy", scored_by)
 
     def forget_scores(self) -> None:
-        with self._db:
+        with self.transaction():
             self._db.execute("UPDATE trials SET scores = NULL")
 
     def set_clips(self, clips: Sequence[StoredClip]) -> None:
         """Make these the dataset, and undo whatever was worked out from clips that differ."""
         names = FolderNames(clip.folder for clip in self.clips.values())
         new = {}
-        with self._db:
+        with self.transaction():
             for clip in clips:
                 old = self.clips.get(clip.id)
                 folder = old.folder if old else names.claim(clip.id)
@@ -117,42 +123,49 @@ class Results:
         new = info.type, msgspec.json.decode(settings)
         return old is not None and (old.type, old.settings) != new
 
-    def set_renderings(self, renderings: Iterable[StoredRendering]) -> None:
-        """Providers are only ever compared on identical audio, so a new hash voids every answer."""
-        with self._db:
-            for new in renderings:
-                cell = new.clip_id, new.condition, new.draw
-                old = self.renderings.get(cell)
-                if old and old.rendered != new.rendered:
-                    self._reset(self._trials(_CELL, *cell), _OTHER_AUDIO)
-                if old != new:
-                    self._forget_quality(_CELL, *cell)
-                    self._insert(
-                        "REPLACE", "renderings", [(*cell, new.path, rows.to_json(new.rendered))]
-                    )
-                    self.renderings[cell] = new
+    def renderings(self, hearings: Iterable[Hearing]) -> list[StoredRendering | None]:
+        found = self._each(f"SELECT * FROM renderings WHERE {_HEARING}", hearings)
+        return [rows.to_rendering(row) if row else None for row in found]
 
-    def drop_renderings(self, cells: Iterable[Hearing]) -> None:
-        with self._db:
-            for cell in list(cells):
-                self._reset(self._trials(_CELL, *cell), _OTHER_AUDIO)
-                self._db.execute(f"DELETE FROM renderings WHERE {_CELL}", cell)
-                self._forget_quality(_CELL, *cell)
-                del self.renderings[cell]
+    def rendered_under(self, condition: str) -> list[Hearing]:
+        query = "SELECT clip_id, condition, draw FROM renderings WHERE condition = ?"
+        return self._db.execute(query, [condition]).fetchall()
+
+    def set_renderings(self, renderings: Sequence[StoredRendering]) -> None:
+        """Providers are only ever compared on identical audio, so a new hash voids every answer."""
+        hearings = [(new.clip_id, new.condition, new.draw) for new in renderings]
+        with self.transaction():
+            before, changed = self.renderings(hearings), []
+            for hearing, old, new in zip(hearings, before, renderings, strict=True):
+                if old and old.rendered != new.rendered:
+                    self._void(hearing)
+                if old != new:
+                    self._forget_quality(_HEARING, *hearing)
+                    changed.append((*hearing, new.path, rows.to_json(new.rendered)))
+            self._insert("REPLACE", "renderings", changed)
+
+    def drop_renderings(self, hearings: Iterable[Hearing]) -> None:
+        with self.transaction():
+            for hearing in hearings:
+                if self._db.execute(f"DELETE FROM renderings WHERE {_HEARING}", hearing).rowcount:
+                    self._void(hearing)
+                    self._forget_quality(_HEARING, *hearing)
 
     def set_qualities(self, model: str, qualities: Mapping[Hearing, Quality]) -> None:
         """Two models' scores don't compare, so another model's are dropped."""
-        with self._db:
+        with self.transaction():
             if self.quality_model != model:
                 self._db.execute("DELETE FROM quality")
-            found = ((*cell, rows.to_json(each)) for cell, each in qualities.items())
+            found = ((*hearing, rows.to_json(each)) for hearing, each in qualities.items())
             self._insert("REPLACE", "quality", found)
             self.set_setting("qualityModel", model)
         self.quality_model = model
 
-    def qualities(self) -> dict[Hearing, Quality]:
-        query = "SELECT quality.* FROM quality JOIN clips ON id = clip_id ORDER BY position"
-        found = self._db.execute(query) if self.quality_model else ()
+    def qualities(self, condition: str) -> dict[Hearing, Quality]:
+        """In the manifest's order."""
+        query = """SELECT quality.* FROM clips CROSS JOIN quality
+                   ON clip_id = id AND condition = ? ORDER BY position, draw"""
+        found = self._db.execute(query, [condition]) if self.quality_model else ()
         return {row[:3]: msgspec.json.decode(row[3], type=Quality) for row in found}
 
     def set_provider(self, info: ProviderInfo) -> bool:
@@ -163,7 +176,7 @@ class Results:
             taken = [*self._provider_folders.values(), *REPORTS]
             names = FolderNames([*taken, STORE, f"{STORE}-journal"])
             self._provider_folders[info.name] = names.claim(info.name)
-        with self._db:
+        with self.transaction():
             if changed:
                 self._delete("provider = ?", info.name)
             self._db.execute(
@@ -176,46 +189,65 @@ class Results:
 
     def plan(self, trials: Iterable[Trial]) -> None:
         """Add trials as pending, unless they are already here."""
-        with self._db:
+        with self.transaction():
             self._insert("INSERT OR IGNORE", "trials", rows.unanswered(trials, _NOT_ASKED))
 
-    def reopen(self, trials: Sequence[Trial]) -> None:
+    def reopen(self, trials: Iterable[Trial]) -> None:
         """Make trials pending again, because their answers no longer stand."""
-        with self._db:
-            self._reset(trials, _NOT_ASKED)
+        with self.transaction():
+            for part in in_parts(trials):
+                self._reset(part, _NOT_ASKED)
 
     def save(self, entries: Iterable[Entry]) -> None:
-        with self._db:
+        with self.transaction():
             self._insert("REPLACE", "trials", map(rows.from_entry, entries))
 
     def entries(self, trials: Iterable[Trial]) -> list[Entry]:
-        query = f"SELECT * FROM trials WHERE {_TRIAL}"
-        return [
-            rows.to_entry(self._db.execute(query, msgspec.structs.astuple(trial)).fetchone())
-            for trial in trials
-        ]
+        found = self._each(f"SELECT * FROM trials WHERE {_TRIAL}", map(astuple, trials))
+        return list(map(rows.to_entry, found))
 
-    def responses(self, provider: str) -> Iterator[tuple[Trial, str, Response]]:
-        """Each response that a provider has given, with its trial and its key."""
-        query = f"""SELECT {rows.TRIAL}, request_key, raw, latency_ms, fetched_at, cost_usd
-                    FROM trials WHERE provider = ? AND raw IS NOT NULL"""
-        for row in self._db.execute(query, [provider]):
-            yield Trial(*row[:4]), row[4], Response(*row[5:])
+    def unscored(self) -> Sequence[int]:
+        """Row ids, for `entries_at`. Saving an entry gives it another."""
+        query = "SELECT rowid FROM trials WHERE scores IS NULL AND status != 'pending'"
+        return array("q", (row_id for (row_id,) in self._db.execute(query)))
 
-    def unscored(self) -> list[Trial]:
-        return self._trials("scores IS NULL AND status != 'pending'")
+    def entries_at(self, row_ids: Iterable[int]) -> list[Entry]:
+        found = self._each("SELECT * FROM trials WHERE rowid = ?", zip(row_ids))
+        return list(map(rows.to_entry, found))
+
+    def answers(self, trials: Iterable[Trial]) -> list[Answer | None]:
+        """None for a trial that has no response."""
+        query = f"SELECT {rows.ANSWER} FROM trials WHERE {_TRIAL} AND fetched_at IS NOT NULL"
+        return [Answer(*row) if row else None for row in self._each(query, map(astuple, trials))]
+
+    def answered_before(self, provider: str, time: float) -> Iterator[Trial]:
+        found = self._of_provider(provider, rows.TRIAL, "fetched_at < ?", time)
+        return (Trial(*row) for row in found)
+
+    def count_responses(self, provider: str) -> int:
+        query = "SELECT count(fetched_at) FROM trials WHERE provider = ?"
+        return int(self._db.execute(query, [provider]).fetchone()[0])
+
+    def responses(self, provider: str) -> Iterator[tuple[str, Response]]:
+        """Each response that a provider has given, with its key."""
+        columns = "request_key, raw, latency_ms, fetched_at, cost_usd"
+        for row in self._of_provider(provider, columns, "raw IS NOT NULL"):
+            yield row[0], Response(*row[1:])
 
     def outcomes(self) -> Iterator[Outcome]:
         """Every trial without its bulk, by provider and then in the manifest's order."""
-        query = f"""SELECT {rows.OUTCOME} FROM trials
-                    JOIN clips ON id = clip_id JOIN providers ON name = provider
-                    ORDER BY providers.rowid, position, condition, draw"""
-        return (Outcome(*row) for row in self._db.execute(query))
+        for provider in self.providers:
+            yield from starmap(Outcome, self._of_provider(provider, rows.OUTCOME))
 
-    def texts(self) -> dict[tuple[str, str, str, int], str]:
-        """What was heard in each answered trial, by provider, clip id, condition and draw."""
-        query = f"SELECT {rows.TRIAL}, text FROM trial_scores WHERE status = 'answered'"
-        return {row[:4]: row[4] for row in self._db.execute(query)}
+    def texts(self, trials: Iterable[Trial]) -> list[str | None]:
+        """What was heard in each, if it was answered."""
+        query = f"SELECT text FROM trial_scores WHERE {_TRIAL}"
+        return [text for (text,) in self._each(query, map(astuple, trials))]
+
+    def contents(self) -> Iterator[rows.Row]:
+        """The clips, the renderings and the transcripts, as they are stored."""
+        for what in ("* FROM clips", "* FROM renderings", "transcript FROM trials"):
+            yield from self._db.execute(f"SELECT {what}")
 
     def view_folder(self, trial: Trial) -> str | None:
         """Only clean audio has files of its own: a suite of conditions would make millions."""
@@ -223,6 +255,26 @@ class Results:
             return None
         provider, clip = self._provider_folders[trial.provider], self.clips[trial.clip_id].folder
         return f"{self.folder}/{provider}/{clip}"
+
+    def _each(self, query: str, keys: Iterable[rows.Row]) -> list[Any]:
+        """The row that each key finds, or None."""
+        with self.transaction():  # one lock for all of them
+            return [self._db.execute(query, key).fetchone() for key in keys]
+
+    def _of_provider(
+        self, provider: str, columns: str, where: str = "true", *values: object
+    ) -> Iterator[rows.Row]:
+        """In the manifest's order, a few clips at a time, so that a reader holds up no run."""
+        query = f"""SELECT {columns} FROM trials WHERE provider = ? AND clip_id = ? AND {where}
+                    ORDER BY condition, draw"""
+        for clips in in_parts(self.clips if provider in self.providers else (), 32):
+            with self.transaction():
+                found = [self._db.execute(query, [provider, c, *values]).fetchall() for c in clips]
+            yield from chain(*found)
+
+    def _void(self, hearing: Hearing) -> None:
+        trials = (Trial(provider, *hearing) for provider in self.providers)
+        self._reset([t for t in trials if self._trials(_TRIAL, *astuple(t))], _OTHER_AUDIO)
 
     def _trials(self, where: str, *values: object) -> list[Trial]:
         found = self._db.execute(f"SELECT {rows.TRIAL} FROM trials WHERE {where}", values)
@@ -233,7 +285,7 @@ class Results:
         self._insert("REPLACE", "trials", rows.unanswered(trials, problem))
 
     def _delete(self, where: str, value: str) -> None:
-        self._remove_views(self._trials(where, value))
+        self._remove_views(self._trials(f"{where} AND condition = ?", value, CLEAN))
         self._db.execute(f"DELETE FROM trials WHERE {where}", [value])
 
     def _forget_quality(self, where: str, *values: object) -> None:
@@ -251,42 +303,3 @@ class Results:
 
 def _as_heard(clip: StoredClip) -> object:
     return clip.audio_hash, clip.reference.labels if clip.reference else ()
-
-
-@contextmanager
-def open_results(folder: Path, *, create: bool = False, write: bool = True) -> Iterator[Results]:
-    """Open a results folder. Only one process at a time can have it open for writing."""
-    store = folder / STORE
-    with storage_errors(f"the results in {folder}"), ExitStack() as stack:
-        if not store.exists():
-            if not create:
-                raise InputError(f"{folder} holds no results: run `csbench run` first")
-            if own := [name for name in REPORTS if (folder / name).exists()]:
-                raise InputError(f"{folder / own[0]} is not csbench's: choose another --output")
-            folder.mkdir(parents=True, exist_ok=True)
-        if write:
-            stack.enter_context(_locked(folder))
-        db = stack.enter_context(
-            closing(sqlite3.connect(store, timeout=60, check_same_thread=False))
-        )
-        [version] = db.execute("PRAGMA user_version").fetchone()
-        if version == 0:
-            schema = files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
-            db.executescript(f"BEGIN; {schema} COMMIT;")
-        elif version > FORMAT_VERSION:
-            raise StorageError(f"{folder} was written by a newer csbench: upgrade")
-        yield Results(folder.absolute(), db)
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    import filelock
-
-    try:
-        held = filelock.FileLock(folder / ".lock", blocking=False).acquire()
-    except filelock.Timeout:
-        raise InputError(
-            f"another csbench is writing to {folder}: wait for it, or choose another --output"
-        ) from None
-    with held:
-        yield

@@ -61,6 +61,20 @@ class Outcome(Record, frozen=True):
     stream: str | None
 
 
+class Answer(Record, frozen=True):
+    """What a plan needs of a trial that has a response."""
+
+    request_key: str
+    fetched_at: float
+    cost_usd: float | None
+    is_scored: bool
+    errors: int
+    words: int
+
+
+ANSWER = """request_key, fetched_at, cost_usd, status = 'answered' AND scores IS NOT NULL,
+            ifnull(json_extract(scores, '$.wer.errors'), 0),
+            ifnull(json_extract(scores, '$.wer.referenceLength'), 0)"""
 TRIAL = ", ".join(Trial.__struct_fields__)
 OUTCOME = ", ".join(Outcome.__struct_fields__)
 WIDTH = {"clips": 9, "renderings": 5, "quality": 4, "trials": 18}

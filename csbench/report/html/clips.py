@@ -1,8 +1,10 @@
 """The clips that the page lists, and those that it shows word by word. The worst come first."""
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import chain
+from itertools import accumulate, chain, groupby, takewhile
+from operator import attrgetter
 
 import msgspec
 
@@ -22,6 +24,7 @@ _MOST_DETAILED = 300
 _DETAIL_BYTES = 4_000_000
 _LIST_BYTES = 3_000_000
 _PREVIEW_CHARACTERS = 200
+_SYSTEM_AND_CLIP = attrgetter("trial.provider", "trial.clip_id", "trial.condition")
 
 Tally = tuple[int, int, str]
 """Errors, words, and the status if some trial was not answered."""
@@ -43,13 +46,19 @@ class Catalogue:
         self.notes: list[str] = []
         self._in_part = 0
 
-        self._results = defaultdict[str, list[TrialResult]](list)
-        for result in summary.trials:
-            self._results[result.trial.clip_id].append(result)
         worst = self._worst_first(several=len(conditions) > 1)
         self.total = len(worst)
-        detailed = self._details(worst, details)
-        listed, figures = self._list(worst, len(detailed))
+        candidates = worst[: _MOST_DETAILED if details is None else details]
+        fit = self._room_for(worst)
+        self._results: dict[str, list[TrialResult]] = {clip: [] for clip in candidates}
+        self._figures: dict[Tally | None, int] = {None: 0}
+        """Each distinct figure, with its place in the page's table of them."""
+        self._cells = {c: [0] * len(self._systems) for c in worst[: max(fit, len(candidates))]}
+        """For each clip and system, the place of its figure."""
+        self._gather()
+        detailed = self._details(candidates, _DETAIL_BYTES if details is None else math.inf)
+        listed = [(c, self._preview(c), self._cells[c]) for c in worst[: max(fit, len(detailed))]]
+        figures = [each and (_shown(*each), *each) for each in self._figures]
         self.data: Json = {
             "systems": list(self._systems),
             "conditions": conditions,
@@ -61,33 +70,50 @@ class Catalogue:
 
     def _worst_first(self, *, several: bool) -> list[str]:
         """By their errors in the first condition, which the list opens on, and in all, by turns."""
+        in_all, in_first = Counter[str](), Counter[str]()
+        for result in self._summary.trials:
+            trial, wer = result.trial, result.scores and result.scores.wer
+            errors = wer.errors if wer else 0
+            in_all[trial.clip_id] += errors
+            in_first[trial.clip_id] += errors if trial.condition == self.condition else 0
+        orders = [in_first, in_all] if several else [in_all]
+        ranked = (sorted(errors, key=errors.__getitem__, reverse=True) for errors in orders)
+        return list(dict.fromkeys(chain.from_iterable(zip(*ranked, strict=True))))
 
-        def ranked(condition: str | None) -> list[str]:
-            errors = dict.fromkeys(self._results, 0)
-            for result in self._summary.trials:
-                wer = result.scores.wer if result.scores else None
-                if wer and condition in (None, result.trial.condition):
-                    errors[result.trial.clip_id] += wer.errors
-            return sorted(errors, key=errors.__getitem__, reverse=True)
+    def _room_for(self, clips: Sequence[str]) -> int:
+        """How many of these the list can hold."""
+        sizes = (len(f"{c}{self._preview(c)}".encode()) + 4 * len(self._systems) + 8 for c in clips)
+        return sum(1 for _ in takewhile(_LIST_BYTES.__ge__, accumulate(sizes)))
 
-        if not several:
-            return ranked(None)
-        return list(dict.fromkeys(chain(*zip(ranked(self.condition), ranked(None), strict=True))))
+    def _preview(self, clip: str) -> str | None:
+        reference = self._evidence.reference(clip)[0]
+        return reference.text[:_PREVIEW_CHARACTERS] if reference else None
 
-    def _details(self, clips: Sequence[str], most: int | None) -> list[list[msgspec.Raw]]:
+    def _gather(self) -> None:
+        """A system's draws of a clip follow each other, and are pooled."""
+        shown = (result for result in self._summary.trials if result.trial.clip_id in self._cells)
+        for (provider, clip, condition), draws in groupby(shown, _SYSTEM_AND_CLIP):
+            errors, words, status = 0, 0, ""
+            for result in draws:
+                if clip in self._results:
+                    self._results[clip].append(result)
+                if result.scores and (wer := result.scores.wer):
+                    errors, words = errors + wer.errors, words + wer.reference_length
+                status = status if result.status == "answered" else result.status
+            place = self._figures.setdefault((errors, words, status), len(self._figures))
+            self._cells[clip][self._systems[provider, condition]] = place
+
+    def _details(self, clips: Sequence[str], room: float) -> list[list[msgspec.Raw]]:
         """The takes of the first clips: one for each, and then their others while there is room."""
         scorer = self._scorer()
-        room = _DETAIL_BYTES if most is None else float("inf")
-        takes = {
-            clip: self._takes(clip) for clip in clips[: _MOST_DETAILED if most is None else most]
-        }
+        takes = {clip: self._takes(clip) for clip in clips}
         queue = [own[0] for own in takes.values()] + [t for own in takes.values() for t in own[1:]]
         details = defaultdict[str, list[msgspec.Raw]](list)
         for results in queue:
             trial = results[0].trial
             shown, alignments = take(results, self._evidence, scorer, self._players)
             if trial.clip_id not in details:
-                reference = self._evidence.references[trial.clip_id][0]
+                reference = self._evidence.reference(trial.clip_id)[0]
                 shown["reference"] = reference and reference.text
             encoded = msgspec.json.encode(shown)
             if (room := room - len(encoded)) < 0:
@@ -113,32 +139,6 @@ class Catalogue:
                 "which this page did not load. The marked errors may differ from the counts."
             )
         return scorer
-
-    def _list(self, clips: Sequence[str], least: int) -> tuple[list[object], list[object]]:
-        """Each clip's id, first words, and figure for each system, as its place in a table."""
-        places: dict[Tally | None, int] = {None: 0}
-        listed: list[object] = []
-        room = _LIST_BYTES
-        for clip in clips:
-            reference = self._evidence.references[clip][0]
-            text = reference.text[:_PREVIEW_CHARACTERS] if reference else None
-            room -= len(f"{clip}{text}".encode()) + 4 * len(self._systems) + 8
-            if room < 0 and len(listed) >= least:
-                break
-            cells = [places.setdefault(each, len(places)) for each in self._tallies(clip)]
-            listed.append((clip, text, cells))
-        return listed, [each and (_shown(*each), *each) for each in places]
-
-    def _tallies(self, clip: str) -> list[Tally | None]:
-        """For each system, pooled over draws."""
-        tallies: list[Tally | None] = [None] * len(self._systems)
-        for result in self._results[clip]:
-            at = self._systems[result.trial.provider, result.trial.condition]
-            errors, words, status = tallies[at] or (0, 0, "")
-            if result.scores and (wer := result.scores.wer):
-                errors, words = errors + wer.errors, words + wer.reference_length
-            tallies[at] = errors, words, status if result.status == "answered" else result.status
-        return tallies
 
     def _explain(self, listed: int, detailed: int) -> None:
         if detailed < self.total:

@@ -19,7 +19,7 @@ def tested(summary: Summary) -> str:
     conditions = dict.fromkeys(system.condition for system in summary.systems)
     sentence = f"{counted(len(providers), 'provider')} on " if providers else ""
     heard = [each.clips for each in summary.quality.conditions] if summary.quality else []
-    tried = len({result.trial.clip_id for result in summary.trials}) or max(heard or [about.clips])
+    tried = summary.tried_clips or max(heard or [about.clips])
     sentence += f"{tried:,} of " if tried < about.clips else ""
     sentence += counted(about.clips, "clip")
     if seconds := about.audio_seconds:

@@ -4,6 +4,7 @@ import hashlib
 from base64 import b64encode
 from contextlib import suppress
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -13,6 +14,8 @@ from csbench.records import Record
 from csbench.report.evidence import Evidence
 from csbench.report.summary import DISCLAIMER, Summary
 from csbench.report.tables import Block
+from csbench.storage.packed import in_parts
+from csbench.version import code_version
 
 _ASSETS = Path(__file__).with_name("assets")
 _STYLES = ("page.css", "clips.css")
@@ -36,9 +39,11 @@ class PageOptions(Record, frozen=True):
 def fingerprint(summary: Summary, evidence: Evidence, options: PageOptions) -> str:
     """Changes with anything that the page shows but the time."""
     about = msgspec.structs.replace(summary.provenance, generated_at="")
-    shown = msgspec.structs.replace(summary, provenance=about, folder=None)
-    parts = [shown, options, evidence.records, list(evidence.texts.values())]
-    return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()
+    shown = msgspec.structs.replace(summary, trials=(), provenance=about, folder=None)
+    digest = hashlib.sha256(code_version().encode())
+    for part in in_parts(chain([shown, options], summary.trials, evidence.records())):
+        digest.update(msgspec.msgpack.encode(part))
+    return digest.hexdigest()
 
 
 def is_current(page: Path, mark: str) -> bool:

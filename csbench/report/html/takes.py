@@ -21,7 +21,7 @@ def take(
 ) -> tuple[Json, dict[str, Alignment]]:
     """The take, and the alignment of each provider that answered."""
     first = results[0].trial
-    reference, languages = evidence.references[first.clip_id]
+    reference, languages = evidence.reference(first.clip_id)
     audio, scale = players.player(first)
     audible = audio is not None and "missing" not in audio
     shown: Json = {"condition": first.condition, "draw": first.draw, "audio": audio, "rows": []}
