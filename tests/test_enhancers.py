@@ -11,7 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from csbench.audio.delay import delay, shifted
+from csbench.audio.delay import delay
+from csbench.audio.samples import padded
 from csbench.conditions.catalog import Catalog
 from csbench.conditions.enhancers import krisp
 from csbench.conditions.planner import Planner
@@ -95,7 +96,7 @@ def test_an_enhancer_brings_its_twin_once():
 @given(late=st.integers(-4000, 4000), gain=st.sampled_from([1, 0.1, -0.5]))
 def test_a_delay_is_found_to_the_sample(speech, late, gain):
     noise = np.random.default_rng(0).normal(0, 0.01, len(speech.samples)).astype(np.float32)
-    moved = gain * shifted(speech.samples, -late, len(speech.samples))
+    moved = gain * padded(speech.samples, late, len(speech.samples))
     assert delay(speech.samples + noise, moved, 16_000) == late
 
 

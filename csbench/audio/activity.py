@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from csbench.audio.convolve import padded
-from csbench.audio.samples import Samples
+from csbench.audio.samples import Samples, padded
 
 FRAME_MS = 20
 _BELOW_SPEECH_DB = 25
@@ -15,7 +14,8 @@ def speaking(samples: Samples, rate: int) -> NDArray[np.bool_]:
     """For each frame, whether it is near the level of the speech, or in a short pause of it."""
     size = rate * FRAME_MS // 1000
     count = -(-len(samples) // size)
-    power = np.square(padded(samples, 0, count * size)).reshape(count, size).mean(axis=1)
+    frames = padded(samples, 0, count * size).reshape(count, size)
+    power = np.square(frames, out=frames).mean(axis=1)
     # Leaving out the quiet frames makes the level the same however much of the clip is silence.
     level = power[power >= min(power.mean(), power.max())].mean()
     active: NDArray[np.bool_] = power > level * 10 ** (-_BELOW_SPEECH_DB / 10)

@@ -1,14 +1,16 @@
 """Finite filters, and changes of rate by one."""
 
 from functools import cache
+from itertools import pairwise
 from math import ceil, gcd
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from csbench.audio.samples import Samples
+from csbench.audio.samples import Samples, padded
 
 _BATCH = 1 << 16  # samples transformed at once: they stay in the cache, however long the audio
+_ROWS = 3 << 14  # of a matrix, multiplied at once
 _ZERO_CROSSINGS, _ROLLOFF = 6, 0.99
 
 
@@ -18,12 +20,12 @@ def convolve(samples: Samples, taps: Samples) -> Samples:
     size = 1 << max(min(3 * tail, length + tail).bit_length(), 11)
     step = size - tail
     count, batch = ceil(length / step), ceil(_BATCH / size)
-    blocks = sliding_window_view(padded(samples, tail, tail + count * step), size)[::step]
     response = np.fft.rfft(taps, size)
     out = np.empty((count, step), np.float32)
     for first in range(0, count, batch):
+        blocks = _windows(samples, first * step - tail, min(batch, count - first), size, step)
         # With the default norm, NumPy's forward transform takes a path seven times as slow.
-        spectra = np.fft.rfft(blocks[first : first + batch], norm="ortho")
+        spectra = np.fft.rfft(blocks, norm="ortho")
         spectra *= response
         out[first : first + batch] = np.fft.irfft(spectra, size, norm="ortho")[:, tail:]
     return out.ravel()[:length]
@@ -39,8 +41,18 @@ def resample_softly(samples: Samples, old_rate: int, new_rate: int) -> Samples:
     weights, reach = _sinc_weights(old, new)
     width, step = len(weights), len(weights) - 2 * reach
     count = len(samples) // step + 1
-    blocks = sliding_window_view(padded(samples, reach, 2 * reach + count * step), width)[::step]
-    return (np.ascontiguousarray(blocks) @ weights).ravel()[: ceil(len(samples) * new / old)]
+    out = np.empty((count, weights.shape[1]), np.float32)
+    # The last batch takes the remainder: BLAS may round a small product in another way.
+    firsts = range(0, max(count - _ROWS + 1, 1), _ROWS)
+    for first, last in pairwise([*firsts, count]):
+        blocks = _windows(samples, first * step - reach, last - first, width, step)
+        np.matmul(np.ascontiguousarray(blocks), weights, out=out[first:last])
+    return out.ravel()[: ceil(len(samples) * new / old)]
+
+
+def _windows(samples: Samples, start: int, count: int, size: int, step: int) -> Samples:
+    """`count` windows from `start` on, with silence where there are no samples."""
+    return sliding_window_view(padded(samples, -start, (count - 1) * step + size), size)[::step]
 
 
 @cache
@@ -53,11 +65,3 @@ def _sinc_weights(old: int, new: int) -> tuple[Samples, int]:
     window = np.cos(np.pi / 2 * crossings / _ZERO_CROSSINGS) ** 2
     weights = cutoff * np.sinc(crossings) * window * (abs(crossings) < _ZERO_CROSSINGS)
     return weights.astype(np.float32), reach
-
-
-def padded(samples: Samples, before: int, length: int) -> Samples:
-    """Silence, then the samples, then silence or a cut to make up the length."""
-    out = np.zeros(length, np.float32)
-    kept = samples[: max(length - before, 0)]
-    out[before : before + len(kept)] = kept
-    return out

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from csbench.audio.samples import Samples
+from csbench.audio.samples import Samples, padded
 
 _LONGEST_SECONDS = 0.3
 _LEAST_LIKENESS = 0.2  # unrelated speech stays well below this
@@ -17,7 +17,7 @@ def delay(original: Samples, processed: Samples, rate: int) -> int:
     first, second = np.diff(original), np.diff(processed)
     spectrum = np.zeros(size // 2 + 1, complex)
     for start in range(0, len(first), block):
-        around = np.fft.rfft(shifted(second, start - reach, size))
+        around = np.fft.rfft(padded(second, reach - start, size))
         spectrum += around * np.fft.rfft(first[start : start + block], size).conj()
     likeness = abs(np.fft.irfft(spectrum)[: 2 * reach + 1])
     scale = float(np.linalg.norm(first)) * float(np.linalg.norm(second))
@@ -25,11 +25,3 @@ def delay(original: Samples, processed: Samples, rate: int) -> int:
     # A steady tone is as like itself a period later, which is no reason to move it.
     is_clear = likeness[best] > max(_LEAST_LIKENESS * scale, 1.01 * likeness[reach])
     return best - reach if is_clear else 0
-
-
-def shifted(samples: Samples, late: int, length: int) -> Samples:
-    """`length` samples from `late` on, with silence where there are none."""
-    moved = np.zeros(length, np.float32)
-    part = samples[max(late, 0) : max(late + length, 0)]
-    moved[max(-late, 0) :][: len(part)] = part
-    return moved

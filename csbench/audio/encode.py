@@ -1,49 +1,94 @@
 """Encoding audio that a provider can't take as it is."""
 
 import io
+import math
 import wave
+from collections.abc import Iterable
+from typing import BinaryIO
 
 import av
 import numpy as np
 
-from csbench.audio.decode import decode
-from csbench.audio.samples import Samples
+from csbench.audio.blocks import in_blocks
+from csbench.audio.decode import decoding, decoding_mono
+from csbench.audio.samples import FULL_SCALE, Samples
+from csbench.errors import AudioError
 from csbench.records import AudioSource
 
 _FLAC_LAYOUTS = ("mono", "stereo", "3.0", "quad", "5.0", "5.1", "6.1", "7.1")
+_MOST_WAV_SAMPLES = 2**31 - 32
 
 
-def source_as_flac(source: AudioSource, audio_hash: str) -> bytes:
-    return to_flac(*decode(source, audio_hash))
+def source_as_flac(source: AudioSource, audio_hash: str, most_bytes: float = math.inf) -> bytes:
+    buffer = io.BytesIO()
+    write_flac(source, audio_hash, buffer, most_bytes)
+    return buffer.getvalue()
+
+
+def write_flac(
+    source: AudioSource, audio_hash: str, file: BinaryIO, most_bytes: float = math.inf
+) -> None:
+    """As `to_flac`. It stops short once the file is larger than `most_bytes`."""
+    for wide in (False, True):
+        with decoding(source, audio_hash) as (blocks, rate):
+            if _write_flac(blocks, rate, file, most_bytes, wide=wide):
+                return
+
+
+def write_pcm16(source: AudioSource, audio_hash: str, rate: int, file: BinaryIO) -> None:
+    with decoding_mono(source, audio_hash, rate) as (blocks, _):
+        file.writelines(map(to_pcm16, blocks))
 
 
 def to_pcm16(mono: Samples) -> bytes:
-    return np.rint(mono * 2**15).clip(-(2**15), 2**15 - 1).astype("<i2").tobytes()
+    return np.rint(mono * FULL_SCALE).clip(-FULL_SCALE, FULL_SCALE - 1).astype("<i2").tobytes()
 
 
 def to_wav(mono: Samples, rate: int) -> bytes:
     """The same samples always give the same bytes, whatever the library's version."""
+    if len(mono) > _MOST_WAV_SAMPLES:
+        raise AudioError(
+            f"{len(mono) / rate / 3600:.1f} hours at {rate:,} Hz are more than a WAV file holds. "
+            "Cut the recording into clips by start and end"
+        )
     buffer = io.BytesIO()
     with wave.open(buffer, "wb") as file:
-        file.setparams((1, 2, rate, 0, "NONE", ""))
-        file.writeframes(to_pcm16(mono))
+        file.setparams((1, 2, rate, len(mono), "NONE", ""))
+        for block in in_blocks(mono):
+            file.writeframesraw(to_pcm16(block))
     return buffer.getvalue()
 
 
 def to_flac(samples: Samples, rate: int) -> bytes:
     """FLAC at the same rate and channels: 16-bit where that loses nothing, else 24-bit."""
-    if len(samples) > len(_FLAC_LAYOUTS):
-        samples = samples.mean(axis=0, keepdims=True)
-    levels = np.rint(samples.T * 2**23).clip(-(2**23), 2**23 - 1).astype(np.int32).reshape(1, -1)
-    wide = bool((levels & 0xFF).any())
-    pcm = levels << 8 if wide else (levels >> 8).astype(np.int16)
-    depth, layout = "s32" if wide else "s16", _FLAC_LAYOUTS[len(samples) - 1]
-
-    frame = av.AudioFrame.from_ndarray(pcm, format=depth, layout=layout)
-    frame.sample_rate = rate
     buffer = io.BytesIO()
-    with av.open(buffer, "w", format="flac") as container:
-        stream = container.add_stream("flac", rate=rate, layout=layout, format=depth)
-        assert isinstance(stream, av.AudioStream)
-        container.mux([*stream.encode(frame), *stream.encode(None)])
+    if not _write_flac(in_blocks(samples), rate, buffer, math.inf, wide=False):
+        _write_flac(in_blocks(samples), rate, buffer, math.inf, wide=True)
     return buffer.getvalue()
+
+
+def _write_flac(
+    blocks: Iterable[Samples], rate: int, file: BinaryIO, most_bytes: float, *, wide: bool
+) -> bool:
+    """In 24 bits if `wide`, or else in 16. False if those turn out too few."""
+    file.seek(0)
+    file.truncate()
+    depth, stream = "s32" if wide else "s16", None
+    with av.open(file, "w", format="flac") as container:
+        for block in blocks:
+            channels = block.mean(0, keepdims=True) if len(block) > len(_FLAC_LAYOUTS) else block
+            levels = np.rint(channels.T * 2**23).clip(-(2**23), 2**23 - 1).astype(np.int32)
+            if not wide and (levels & 0xFF).any():
+                return False
+            pcm = levels << 8 if wide else (levels >> 8).astype(np.int16)
+            layout = _FLAC_LAYOUTS[len(channels) - 1]
+            frame = av.AudioFrame.from_ndarray(pcm.reshape(1, -1), format=depth, layout=layout)
+            frame.sample_rate = rate
+            stream = stream or container.add_stream("flac", rate=rate, layout=layout, format=depth)
+            assert isinstance(stream, av.AudioStream)
+            container.mux(stream.encode(frame))
+            if file.tell() > most_bytes:
+                return True
+        assert isinstance(stream, av.AudioStream)
+        container.mux(stream.encode(None))
+    return True

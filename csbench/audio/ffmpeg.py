@@ -1,45 +1,61 @@
 """One channel through one of FFmpeg's filters or codecs."""
 
+from collections.abc import Iterator
+from itertools import chain
+
 import av
 import numpy as np
-from numpy.typing import NDArray
 
-from csbench.audio.samples import Samples
+from csbench.audio.blocks import in_blocks, joined, resampled
+from csbench.audio.samples import FULL_SCALE, Samples
 
 
 def through_filter(
-    samples: NDArray[np.floating], rate: int, name: str, **options: object
+    samples: Samples, rate: int, name: str, *, doubles: bool = False, **options: object
 ) -> Samples:
     """Filters that feed back run here, since NumPy has no quick loop for them."""
-    source, graph = _frame(samples, rate), av.filter.Graph()
+    graph = av.filter.Graph()
     graph.link_nodes(
-        graph.add_abuffer(format=source.format.name, sample_rate=rate, layout="mono"),
+        graph.add_abuffer(format="dblp" if doubles else "fltp", sample_rate=rate, layout="mono"),
         graph.add(name, ":".join(f"{option}={value}" for option, value in options.items())),
         graph.add("abuffersink"),
     ).configure()
-    graph.push(source)
-    frame = graph.pull()
-    assert isinstance(frame, av.AudioFrame)
-    return np.asarray(frame.to_ndarray()[0], np.float32)
+    out = np.empty_like(samples)
+    for frame, block in zip(_frames(samples, rate, doubles=doubles), in_blocks(out), strict=True):
+        graph.push(frame)
+        filtered = graph.pull()
+        assert isinstance(filtered, av.AudioFrame)
+        block[:] = filtered.to_ndarray()[0]
+    return out
 
 
-def through_codec(samples: Samples, rate: int, codec: str, **options: str) -> tuple[Samples, int]:
-    """The samples once encoded and decoded, without the codec's delay, and the decoder's rate."""
+def through_codec(samples: Samples, rate: int, codec: str, **options: str) -> Samples:
+    """The samples once encoded and decoded, at the same rate and without the codec's delay."""
     encoder, decoder = (av.CodecContext.create(codec, mode) for mode in ("w", "r"))
     assert isinstance(encoder, av.AudioCodecContext) and isinstance(decoder, av.AudioCodecContext)
     for context in (encoder, decoder):
         context.sample_rate, context.layout = rate, "mono"
     encoder.format, encoder.options = "s16", options
-    packets = [*encoder.encode(_frame(samples, rate)), *encoder.encode(None)]
+    encoder.open()
     decoder.extradata = encoder.extradata
-    # Bytes alone: PyAV 19's packets note the delay in the encoder's samples, not the decoder's.
-    frames = [frame for packet in packets for frame in decoder.decode(av.Packet(bytes(packet)))]
-    levels = np.concatenate([frame.to_ndarray()[0] for frame in frames], dtype=np.float32)
-    return levels / np.float32(32768), frames[0].sample_rate
+    decoder.open()
+
+    def decoded() -> Iterator[Samples]:
+        for frame in chain(_frames(samples, rate), [None]):
+            # Bytes alone: PyAV 19's packets note the delay in the encoder's samples, not the
+            # decoder's.
+            packets = (av.Packet(bytes(packet)) for packet in encoder.encode(frame))
+            if levels := [each.to_ndarray()[0] for p in packets for each in decoder.decode(p)]:
+                yield np.concatenate(levels, dtype=np.float32) / np.float32(FULL_SCALE)
+
+    return joined(resampled(decoded(), decoder.sample_rate, rate))
 
 
-def _frame(samples: NDArray[np.floating], rate: int) -> av.AudioFrame:
-    depth = "dblp" if samples.dtype == np.float64 else "fltp"
-    frame = av.AudioFrame.from_ndarray(samples[None], format=depth, layout="mono")
-    frame.sample_rate, frame.pts = rate, 0
-    return frame
+def _frames(samples: Samples, rate: int, *, doubles: bool = False) -> Iterator[av.AudioFrame]:
+    start = 0
+    for block in in_blocks(samples):
+        held, depth = (block.astype(np.float64), "dblp") if doubles else (block, "fltp")
+        frame = av.AudioFrame.from_ndarray(held[None], format=depth, layout="mono")
+        frame.sample_rate, frame.pts = rate, start
+        start += len(block)
+        yield frame

@@ -1,19 +1,32 @@
 """Audio is known by its content, never by its name."""
 
 import hashlib
+import io
+import os
+import zlib
+from array import array
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
+from typing import BinaryIO
 
 from csbench.errors import AudioError
 from csbench.records import AudioSource
 
+SMALL_BYTES = 4 << 20
+"""A file of up to this size is held in memory. A larger one is read as it is needed."""
+_BLOCK = 1 << 16
+
+Stamp = tuple[str, int, int, int]
+
 
 def file_hash(path: str) -> str:
     try:
-        with Path(path).open("rb", buffering=0) as file:
-            digest = hashlib.sha256()
-            while block := file.read(1 << 18):
-                digest.update(block)
-            return digest.hexdigest()
+        digest = hashlib.sha256()
+        for block in _blocks(path):
+            digest.update(block)
+        return digest.hexdigest()
     except FileNotFoundError:
         raise AudioError("there is no such file") from None
     except (OSError, ValueError) as error:
@@ -27,15 +40,91 @@ def source_hash(source: AudioSource, hash_of_file: str) -> str:
     return hashlib.sha256(f"{hash_of_file}:{source.start_ms}:{source.end_ms}".encode()).hexdigest()
 
 
+def stamp(path: str) -> Stamp:
+    """Differs once the file is written to, as a rule. It saves work, but proves nothing."""
+    with _read_errors(path):
+        stat = os.stat(path)  # noqa: PTH116
+    return path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
 def read_unchanged(source: AudioSource, expected_hash: str) -> bytes:
     """The bytes of the source's file, provided that they are still those which were checked.
 
     Otherwise an answer would be cached under the hash of audio that the provider never heard.
     """
-    try:
+    with _read_errors(source.path):
         data = Path(source.path).read_bytes()
-    except OSError as error:
-        raise AudioError(f"{source.path} can't be read ({error.strerror})") from None
     if source_hash(source, hashlib.sha256(data).hexdigest()) != expected_hash:
-        raise AudioError(f"{source.path} changed during the run")
+        raise _changed(source.path)
     return data
+
+
+def open_unchanged(source: AudioSource, expected_hash: str) -> BinaryIO:
+    """As `read_unchanged`, for a file of any size: a read that meets a change raises AudioError.
+
+    A process hashes a large file once, however many stretches are cut from it.
+    """
+    _, size, *_ = stamped = stamp(source.path)
+    if size <= SMALL_BYTES:
+        return io.BytesIO(read_unchanged(source, expected_hash))
+    with _read_errors(source.path):
+        hash_of_file, checksums = _surveyed(stamped)
+        if source_hash(source, hash_of_file) != expected_hash:
+            raise _changed(source.path)
+        return _CheckedFile(source.path, checksums)
+
+
+@lru_cache(maxsize=4096)
+def _surveyed(stamped: Stamp) -> tuple[str, "array[int]"]:
+    """The file's hash, and from the same reading, a checksum of each block."""
+    digest, checksums = hashlib.sha256(), array("I")
+    for block in _blocks(stamped[0]):
+        digest.update(block)
+        checksums.append(zlib.crc32(block))
+    return digest.hexdigest(), checksums
+
+
+class _CheckedFile(io.BufferedReader):
+    """`read` gives nothing from a block until that has matched its checksum."""
+
+    def __init__(self, path: str, checksums: "array[int]") -> None:
+        super().__init__(io.FileIO(path))
+        self._checksums = checksums
+        self._number, self._block = -1, b""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        start = self.tell()
+        wanted = len(self._checksums) * _BLOCK if size is None or size < 0 else size
+        last = min(-(-(start + wanted) // _BLOCK), len(self._checksums))
+        blocks = b"".join(map(self._checked, range(start // _BLOCK, last)))
+        data = blocks[start % _BLOCK :][:wanted]
+        self.seek(start + len(data))
+        return data
+
+    def _checked(self, number: int) -> bytes:
+        if number != self._number:
+            with _read_errors(self.name):
+                self.seek(number * _BLOCK)
+                block = super().read(_BLOCK)
+            if zlib.crc32(block) != self._checksums[number]:
+                raise _changed(self.name)
+            self._number, self._block = number, block
+        return self._block
+
+
+def _blocks(path: str) -> Iterator[bytes]:
+    with Path(path).open("rb", buffering=_BLOCK) as file:
+        while block := file.read(_BLOCK):
+            yield block
+
+
+@contextmanager
+def _read_errors(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise AudioError(f"{path} can't be read ({error.strerror})") from None
+
+
+def _changed(path: str) -> AudioError:
+    return AudioError(f"{path} changed during the run")

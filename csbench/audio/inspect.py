@@ -23,7 +23,8 @@ def _plain_wav_ms(path: str) -> int:
     try:
         with Path(path).open("rb") as file, wave.open(file) as wav:
             channels, width, rate, frames, *_ = wav.getparams()
-            fits = file.tell() + channels * width * frames <= os.fstat(file.fileno()).st_size
+            size = os.fstat(file.fileno()).st_size
+            fits = file.tell() + channels * width * frames <= size < 2**32  # or it has overflowed
             return round(1000 * frames / rate) if fits and width <= 4 else 0
     except Exception:  # `wave` raises almost anything on a file that it doesn't understand
         return 0

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from csbench.audio.convolve import convolve, padded
-from csbench.audio.samples import Samples
+from csbench.audio.convolve import convolve
+from csbench.audio.samples import Samples, padded
 
 _PROBE_SECONDS = 4
 _ENVELOPE_RATE = 2048

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from csbench.audio.convolve import padded
-from csbench.audio.samples import Samples
+from csbench.audio.samples import Samples, padded
 
 _SIZE, _HOP = 512, 128
 _LAYERS = _SIZE // _HOP
 _WINDOW = np.hanning(_SIZE + 1)[:-1].astype(np.float32)
+_WEIGHTS = np.square(_WINDOW).reshape(_LAYERS, -1)
 _FRAMES_AT_ONCE = 128
+_SEGMENTS_AT_ONCE = 4096
 
 
 def stretch_by_splicing(
@@ -23,24 +24,31 @@ def stretch_by_splicing(
     length, hop = int(len(samples) / factor + 0.5), segment - overlap
     count = max(ceil(length / hop), 1)
     earliest = (np.arange(count) * hop * factor + 0.5).astype(np.intp)
-    source = padded(samples, search // 2, earliest[-1] + search + segment)
-
-    # |a - b|² is least where a·b - |a|²/2 is greatest, and only a·b depends on the last choice.
-    # In double precision these sums of 16-bit samples are exact, so every machine chooses alike.
-    windows = sliding_window_view(source, search + overlap - 1)
-    regions, endings = (windows[earliest + lead].astype(np.float64) for lead in (0, hop))
     band = np.tri(search + overlap - 1, search) - np.tri(search + overlap - 1, search, -overlap)
-    energies = np.square(regions) @ (band / 2)
-    shifts = [shift := search // 2]
-    for region, energy, ending in zip(regions[1:], energies[1:], endings, strict=False):
-        scores = np.correlate(region, ending[shift : shift + overlap])
-        scores -= energy
-        shifts.append(shift := int(scores.argmax()))
-
-    pieces: Samples = sliding_window_view(source, segment)[earliest + shifts]
     fade = np.arange(overlap, dtype=np.float32) / overlap
-    pieces[1:, :overlap] = pieces[1:, :overlap] * fade + pieces[:-1, hop:] * (1 - fade)
-    return pieces[:, :hop].ravel()[:length]
+    out = np.empty((count, hop), np.float32)
+    shift = search // 2
+    # Each batch begins with the segment that the last one ended with, whose shift is known.
+    for first in range(0, max(count - 1, 1), _SEGMENTS_AT_ONCE):
+        starts = earliest[first : first + _SEGMENTS_AT_ONCE + 1] - earliest[first]
+        source = padded(samples, search // 2 - earliest[first], starts[-1] + search + segment)
+
+        # |a - b|² is least where a·b - |a|²/2 is greatest, and only a·b depends on the last choice.
+        # In double precision these sums of 16-bit samples are exact, so all machines choose alike.
+        windows = sliding_window_view(source, search + overlap - 1)
+        regions, endings = (windows[starts + lead].astype(np.float64) for lead in (0, hop))
+        energies = np.square(regions) @ (band / 2)
+        shifts = [shift]
+        for region, energy, ending in zip(regions[1:], energies[1:], endings, strict=False):
+            scores = np.correlate(region, ending[shift : shift + overlap])
+            scores -= energy
+            shifts.append(shift := int(scores.argmax()))
+
+        pieces: Samples = sliding_window_view(source, segment)[starts + shifts]
+        pieces[1:, :overlap] = pieces[1:, :overlap] * fade + pieces[:-1, hop:] * (1 - fade)
+        done = min(first, 1)
+        out[first + done : first + len(pieces)] = pieces[done:, :hop]
+    return out.ravel()[:length]
 
 
 def stretch_by_vocoder(samples: Samples, factor: float) -> Samples:
@@ -74,10 +82,13 @@ def stretch_by_vocoder(samples: Samples, factor: float) -> Samples:
         for layer in range(_LAYERS):
             out[at + layer : at + layer + len(now)] += waves[:, layer * _HOP : (layer + 1) * _HOP]
 
-    covering = np.arange(len(out))[:, None] - np.arange(_LAYERS)
-    weights = ((covering >= 0) & (covering < len(times))) @ np.square(_WINDOW).reshape(_LAYERS, -1)
-    kept = slice(_SIZE // 2, _SIZE // 2 + round(len(samples) / factor))
-    return np.asarray(out.ravel()[kept] / weights.ravel()[kept], np.float32)
+    # A weight is 0 only in the margin, which is cut.
+    with np.errstate(invalid="ignore", divide="ignore"):
+        for at in range(0, len(out), _SEGMENTS_AT_ONCE):
+            rows = out[at : at + _SEGMENTS_AT_ONCE]
+            covering = np.arange(at, at + len(rows))[:, None] - np.arange(_LAYERS)
+            rows /= ((covering >= 0) & (covering < len(times))) @ _WEIGHTS
+    return out.ravel()[_SIZE // 2 : _SIZE // 2 + round(len(samples) / factor)]
 
 
 def _polar(frames: Samples, count: int) -> tuple[Samples, NDArray[np.complex64]]:

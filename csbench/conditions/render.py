@@ -5,16 +5,25 @@ from importlib import import_module
 
 from msgspec.structs import replace
 
+from csbench.audio.memory import PLENTY_BYTES, SAMPLE_BYTES, require, turn_for
+from csbench.conditions.condition import ENHANCE
 from csbench.conditions.recipe import Action, Recipe, Resource
 from csbench.conditions.rendering import Rendering
 
+_COPIES = 3.6
+"""The most that a step holds at once, in copies of its audio."""
+
 
 def render(recipe: Recipe) -> Rendering:
-    """Raises InputError if a file can't be used or a user's function fails."""
-    audio = _source(recipe.audio, recipe.actions[0].rate if recipe.actions else None)
-    audio = replace(audio, labels=recipe.labels)
-    for action in recipe.actions:
-        audio = apply(audio, action)
+    """Raises InputError if a file can't be used, a user's function fails or memory is short."""
+    rate = recipe.actions[0].rate if recipe.actions else None
+    size = peak_bytes(*_rough_length(recipe.audio), recipe.actions)
+    with turn_for(size):
+        require(size, "+".join(action.key for action in recipe.actions) or "the audio")
+        source = _source if size > PLENTY_BYTES else _remembered_source
+        audio = replace(source(recipe.audio, rate), labels=recipe.labels)
+        for action in recipe.actions:
+            audio = apply(audio, action)
     return audio
 
 
@@ -27,10 +36,41 @@ def apply(audio: Rendering, action: Action) -> Rendering:
     return in_16_bits(effect(at_rate(audio, action.rate), action))
 
 
-@lru_cache(maxsize=2)  # a clip's conditions tend to follow each other
-def _source(audio: Resource, rate: int | None) -> Rendering:
-    from csbench.conditions.effects.levels import at_rate, in_16_bits, read
+def peak_bytes(seconds: float, rate: int, actions: tuple[Action, ...]) -> float:
+    """An upper estimate of the memory that the steps take, apart from a user's own code."""
+    rate = (actions[0].rate if actions else None) or rate
+    most = 2 * seconds * rate
+    for action in actions:
+        held = 0 if action.rate in (None, rate) else seconds * rate
+        rate = action.rate or rate
+        longest = seconds * rate
+        if action.effect in ("pace:tempo", "pace:speed"):
+            seconds /= action.value
+            longest = max(longest, seconds * rate)
+        elif action.effect == "pace:pitch":
+            longest *= max(2 ** (action.value / 12), 1)
+        elif action.effect == ENHANCE:
+            held += 2 * longest
+            longest = max(longest, seconds * (action.value.get("rate") or 0))
+        most = max(most, held + _COPIES * longest)
+    return most * SAMPLE_BYTES
 
-    source = in_16_bits(at_rate(read(audio), rate))
+
+@lru_cache(maxsize=2)
+def _rough_length(audio: Resource) -> tuple[float, int]:
+    from csbench.audio.decode import rough_length
+    from csbench.conditions.effects.levels import naming
+
+    with naming(audio):
+        return rough_length(audio.source)
+
+
+def _source(audio: Resource, rate: int | None) -> Rendering:
+    from csbench.conditions.effects.levels import in_16_bits, read
+
+    source = in_16_bits(read(audio, rate))
     source.samples.flags.writeable = False
     return source
+
+
+_remembered_source = lru_cache(maxsize=2)(_source)  # a clip's conditions tend to follow each other

@@ -3,12 +3,12 @@
 from functools import partial
 from statistics import fmean
 
-from csbench.audio.delay import delay, shifted
+from csbench.audio.delay import delay
 from csbench.audio.quality import RATE, dnsmos, dnsmos_c, fidelity
 from csbench.audio.quality.model import Model
 from csbench.audio.quality.terms import Terms
 from csbench.audio.quality.windows import windows
-from csbench.audio.samples import Samples
+from csbench.audio.samples import Samples, padded
 from csbench.records import Quality
 
 
@@ -18,7 +18,7 @@ def measure(heard: Samples, clean: Samples | None, terms: Terms, model: Model) -
     mos = tuple(fmean(map(score, windows(segment))) for segment in segments)
     stoi = si_sdr = pesq = None
     if clean is not None and terms.fidelity:
-        aligned = shifted(heard, delay(clean, heard, RATE), len(clean))
+        aligned = padded(heard, -delay(clean, heard, RATE), len(clean))
         stoi, si_sdr = fidelity.stoi(clean, aligned), fidelity.si_sdr(clean, aligned)
     if clean is not None and terms.pesq:
         pesq = fidelity.pesq(clean, heard)

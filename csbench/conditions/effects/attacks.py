@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from csbench.audio.samples import Samples
+from csbench.audio.samples import FULL_SCALE, Samples
 from csbench.conditions.effects.levels import read
 from csbench.conditions.recipe import Action
 from csbench.conditions.rendering import Rendering
-
-_FULL_SCALE = 32_768
 
 
 def pgd(audio: Rendering, action: Action) -> Rendering:
@@ -33,8 +31,8 @@ def added_within(clean: Samples, noise: Samples, snr: float) -> Samples:
     """
 
     def added(share: float) -> Samples:
-        levels = np.rint((clean + noise * np.float32(share)) * _FULL_SCALE)
-        return np.asarray(levels.clip(-_FULL_SCALE, _FULL_SCALE - 1) / _FULL_SCALE, np.float32)
+        levels = np.rint((clean + noise * np.float32(share)) * FULL_SCALE)
+        return np.asarray(levels.clip(-FULL_SCALE, FULL_SCALE - 1) / FULL_SCALE, np.float32)
 
     budget, fits, too_much = _energy(clean) * 10 ** (-snr / 10), 0.0, 1.0
     for _ in range(12):

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from csbench.audio.convolve import padded
 from csbench.audio.ffmpeg import through_filter
+from csbench.audio.samples import padded
 from csbench.conditions.effects.levels import clipped
 from csbench.conditions.recipe import Action
 from csbench.conditions.rendering import Rendering

@@ -2,7 +2,8 @@
 
 from importlib import import_module
 
-from csbench.audio.delay import delay, shifted
+from csbench.audio.delay import delay
+from csbench.audio.samples import padded
 from csbench.conditions.effects.levels import at_rate, in_16_bits
 from csbench.conditions.recipe import Action
 from csbench.conditions.rendering import Rendering
@@ -18,7 +19,8 @@ def enhance(audio: Rendering, action: Action) -> Rendering:
         made = kind.process(in_16_bits(at_rate(audio, action.value.get("rate"))), action)
     except InputError as error:
         raise EnhancerError(f"the enhancer {action.key} failed: {error}") from None
-    samples, length = at_rate(made, audio.rate).samples, len(audio.samples)
+    made = at_rate(made, audio.rate)
+    samples, length = made.samples, len(audio.samples)
     known = action.value["delayMs"]
     slack = _MOST_SLACK_SECONDS + abs(known or 0) / 1000
     if abs(len(samples) - length) > slack * audio.rate:
@@ -27,4 +29,4 @@ def enhance(audio: Rendering, action: Action) -> Rendering:
         late = delay(audio.samples, samples, audio.rate)
     else:
         late = round(known * audio.rate / 1000)
-    return audio.sounding(shifted(samples, late, length))
+    return audio.sounding(padded(samples, -late, length))

@@ -83,5 +83,5 @@ def _shelf(audio: Rendering, decibels: float, hertz: float, side: int) -> Render
         "a2": a + 1 + (a - 1) * c - width,
     }
     # A pole this near 1 needs double precision.
-    doubles = audio.samples.astype(np.float64)
-    return audio.sounding(clipped(through_filter(doubles, audio.rate, "biquad", **coefficients)))
+    out = through_filter(audio.samples, audio.rate, "biquad", doubles=True, **coefficients)
+    return audio.sounding(clipped(out))

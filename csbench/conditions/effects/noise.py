@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from csbench.audio.activity import FRAME_MS, speaking
 from csbench.audio.identity import source_hash
 from csbench.audio.samples import Samples
-from csbench.conditions.effects.levels import at_rate, read
+from csbench.conditions.effects.levels import read
 from csbench.conditions.recipe import Action, Resource
 from csbench.conditions.rendering import Rendering
 from csbench.errors import AudioError
@@ -49,8 +49,10 @@ def second_voice(audio: Rendering, action: Action) -> Rendering:
 
 
 def _scaled(noise: Samples, signal: Samples, snr: float) -> Samples:
+    """In place."""
     energies = [float(np.square(each).sum()) for each in (signal, noise)]
-    return noise * np.float32((energies[0] / energies[1]) ** 0.5 * 10 ** (-snr / 20))
+    noise *= np.float32((energies[0] / energies[1]) ** 0.5 * 10 ** (-snr / 20))
+    return noise
 
 
 def _looped(sounds: Sequence[Resource], audio: Rendering, first_channel: bool = False) -> Samples:
@@ -58,11 +60,18 @@ def _looped(sounds: Sequence[Resource], audio: Rendering, first_channel: bool = 
     parts, left = [], len(audio.samples)
     for sound in sounds:
         if left > 0 and len(part := _opening(sound, left, audio.rate, first_channel)):
-            parts.append(part / np.sqrt(np.square(part).mean()))
+            part /= np.sqrt(np.square(part).mean())
+            parts.append(part)
             left -= len(part)
     if not parts:
         raise AudioError(f"{sounds[0].source.path} is silent, so it can't be added as noise")
-    return np.resize(np.concatenate(parts), len(audio.samples))
+    once = len(audio.samples) - left
+    looped = np.empty(len(audio.samples), np.float32)
+    np.concatenate(parts, out=looped[:once])
+    while once < len(looped):
+        looped[once : 2 * once] = looped[: min(once, len(looped) - once)]
+        once *= 2
+    return looped
 
 
 def _opening(sound: Resource, length: int, rate: int, first_channel: bool) -> Samples:
@@ -71,9 +80,9 @@ def _opening(sound: Resource, length: int, rate: int, first_channel: bool) -> Sa
     if sound.source.is_whole:  # MUSAN's files last minutes, so decode only what is needed
         source = replace(sound.source, end_ms=length * 1000 // rate + 100)
         head = Resource(source, source_hash(source, sound.hash))
-    samples = at_rate(read(head, first_channel=first_channel), rate).samples[:length]
+    samples = read(head, rate, first_channel=first_channel).samples[:length]
     if abs(samples).max() > _SILENCE:
         return samples
-    samples = at_rate(read(sound, first_channel=first_channel), rate).samples
-    heard = np.flatnonzero(abs(samples) > _SILENCE)
-    return samples[heard[0] :][:length] if len(heard) else samples[:0]
+    samples = read(sound, rate, first_channel=first_channel).samples
+    heard = abs(samples) > _SILENCE
+    return samples[heard.argmax() :][:length] if heard.any() else samples[:0]

@@ -2,7 +2,8 @@
 
 from fractions import Fraction
 
-from csbench.audio.convolve import padded, resample_softly
+from csbench.audio.convolve import resample_softly
+from csbench.audio.samples import padded
 from csbench.audio.stretch import stretch_by_splicing, stretch_by_vocoder
 from csbench.conditions.recipe import Action
 from csbench.conditions.rendering import Rendering
@@ -22,6 +23,6 @@ def speed(audio: Rendering, action: Action) -> Rendering:
 def pitch(audio: Rendering, action: Action) -> Rendering:
     """As torchaudio's PitchShift: stretch by a phase vocoder, and resample to the old length."""
     ratio = Fraction(2 ** (action.value / 12)).limit_denominator(100)  # within a tenth of a cent
-    stretched = stretch_by_vocoder(audio.samples, float(1 / ratio))
-    out = resample_softly(stretched, ratio.numerator, ratio.denominator)
+    out = stretch_by_vocoder(audio.samples, float(1 / ratio))
+    out = resample_softly(out, ratio.numerator, ratio.denominator)
     return audio.sounding(padded(out, 0, len(audio.samples)))

@@ -1,11 +1,9 @@
 """What a call does to a voice."""
 
 import numpy as np
-from msgspec.structs import replace
 
-from csbench.audio.convolve import padded
 from csbench.audio.ffmpeg import through_codec
-from csbench.conditions.effects.levels import at_rate
+from csbench.audio.samples import padded
 from csbench.conditions.recipe import Action
 from csbench.conditions.rendering import Rendering
 
@@ -46,6 +44,5 @@ def packet_loss(audio: Rendering, action: Action) -> Rendering:
 
 
 def _coded(audio: Rendering, codec: str, **options: str) -> Rendering:
-    samples, rate = through_codec(audio.samples, audio.rate, codec, **options)
-    decoded = at_rate(replace(audio, samples=samples, rate=rate), audio.rate)
-    return audio.sounding(padded(decoded.samples, 0, len(audio.samples)))
+    decoded = through_codec(audio.samples, audio.rate, codec, **options)
+    return audio.sounding(padded(decoded, 0, len(audio.samples)))

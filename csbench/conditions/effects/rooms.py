@@ -9,7 +9,7 @@ from csbench.audio.convolve import convolve
 from csbench.audio.reverberation import from_direct_sound, room_srmr, rt60
 from csbench.audio.samples import Samples
 from csbench.conditions.corpora import in_bin
-from csbench.conditions.effects.levels import at_rate, read
+from csbench.conditions.effects.levels import read
 from csbench.conditions.recipe import Action, Resource
 from csbench.conditions.rendering import Rendering
 from csbench.errors import AudioError
@@ -58,7 +58,7 @@ def _murkiness(response: Samples, rate: int) -> float:
 
 
 def _response(room: Resource, rate: int) -> Samples:
-    samples = at_rate(read(room, first_channel=True), rate).samples
+    samples = read(room, rate, first_channel=True).samples
     if not samples.any():
         raise AudioError(f"{room.source.path} is silent, so it is no room's response")
     return from_direct_sound(samples, rate)

@@ -4,16 +4,15 @@ import ctypes
 
 import numpy as np
 
-from csbench.audio.samples import Samples
-from csbench.conditions.effects.levels import at_rate
-from csbench.conditions.enhancers.frames import in_frames
+from csbench.audio.blocks import in_blocks, joined, resampled
+from csbench.audio.samples import FULL_SCALE, Samples
+from csbench.conditions.enhancers.frames import blocks_in_frames
 from csbench.conditions.recipe import Action
 from csbench.conditions.rendering import Rendering
 from csbench.errors import InputError
 
 _RNNOISE_RATE = 48_000
 _RNNOISE_DELAY = 960
-_RNNOISE_SCALE = 32_768
 
 
 def process(audio: Rendering, action: Action) -> Rendering:
@@ -27,19 +26,22 @@ def process(audio: Rendering, action: Action) -> Rendering:
 def _rnnoise(audio: Rendering) -> Rendering:
     from pyrnnoise import rnnoise
 
-    audio, state = at_rate(audio, _RNNOISE_RATE), rnnoise.create()
+    state = rnnoise.create()
 
     def step(frame: Samples) -> Samples:
+        frame *= FULL_SCALE
         # The C function itself: pyrnnoise's wrapper casts to 16 bits, where loud peaks wrap round.
         pointer = frame.ctypes.data_as(ctypes.POINTER(ctypes.c_float))
         rnnoise.lib.rnnoise_process_frame(state, pointer, pointer)
+        frame *= 1 / FULL_SCALE
         return frame
 
     try:
-        late = in_frames(step, audio.samples * _RNNOISE_SCALE, rnnoise.FRAME_SIZE, _RNNOISE_DELAY)
+        blocks = resampled(in_blocks(audio.samples), audio.rate, _RNNOISE_RATE)
+        cleaned = blocks_in_frames(step, blocks, rnnoise.FRAME_SIZE, _RNNOISE_DELAY)
+        return audio.sounding(joined(resampled(cleaned, _RNNOISE_RATE, audio.rate)))
     finally:
         rnnoise.destroy(state)
-    return audio.sounding(late[_RNNOISE_DELAY:] * np.float32(1 / _RNNOISE_SCALE))
 
 
 def _spectral_gate(audio: Rendering) -> Rendering:
@@ -47,4 +49,4 @@ def _spectral_gate(audio: Rendering) -> Rendering:
 
     with np.errstate(all="ignore"):  # it divides digital silence by itself
         gated = reduce_noise(audio.samples, audio.rate)
-    return audio.sounding(np.nan_to_num(gated).astype(np.float32))
+    return audio.sounding(np.nan_to_num(gated, copy=False).astype(np.float32, copy=False))

@@ -1,0 +1,184 @@
+"""Opening an audio file with FFmpeg, and finding the frames of a stretch in it."""
+
+import atexit
+import io
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from fractions import Fraction
+from functools import partial
+from itertools import dropwhile
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import av
+
+from csbench.audio.identity import Stamp, open_unchanged, stamp
+from csbench.errors import AudioError
+from csbench.records import AudioSource
+
+_OPTIONS = {
+    "protocol_whitelist": "none",  # a playlist must not reach other files or the network
+    "max_probe_packets": "1",  # the default spends 3 ms on each WAV file, looking for DTS in it
+}
+# Before version 19, PyAV refuses a file whose tags aren't UTF-8 unless it is told not to.
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
+)
+# What may be uploaded as it is, by FFmpeg's names: container, extension and codecs' prefixes.
+_UPLOADABLE = {
+    "wav": ("wav", ("pcm_",)),
+    "flac": ("flac", ("flac",)),
+    "mp3": ("mp3", ("mp3",)),
+    "ogg": ("ogg", ("opus", "vorbis")),
+    "mov,mp4,m4a,3gp,3g2,mj2": ("m4a", ("aac",)),
+    "matroska,webm": ("webm", ("opus", "vorbis")),
+}
+_SEEK_MARGIN_MS = 1000  # lets a lossy decoder settle before the stretch begins
+
+
+class Container:
+    """An open file's first audio track."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        with ExitStack() as stack:
+            stack.enter_context(file)
+            self._overflows = _is_overflowing_wav(file)
+            options = (_OPTIONS | {"ignore_length": "1"}) if self._overflows else _OPTIONS
+            self._av = stack.enter_context(
+                av.open(file, "r", container_options=options, **_LENIENT_TAGS)
+            )
+            if not self._av.streams.audio:
+                raise AudioError("it has no audio track")
+            self._stream = self._av.streams.audio[0]
+            if self._stream.codec_context is None:
+                raise AudioError("it can't be decoded as audio (its codec is unknown)")
+            self.codec: str = self._stream.codec_context.codec.canonical_name
+            self.close = stack.pop_all().close
+
+    @property
+    def extension(self) -> str | None:
+        """The usual one for the file, or None where that has to be converted for upload."""
+        extension, codecs = _UPLOADABLE.get(self._av.format.name, (None, ()))
+        is_plain = len(self._av.streams) == 1 and self.codec.startswith(codecs)
+        return extension if is_plain and not self._overflows else None
+
+    @property
+    def rate(self) -> int:
+        return int(self._stream.codec_context.sample_rate)
+
+    @property
+    def stated_ms(self) -> int | None:
+        """What the header says of its length, which may be a guess."""
+        return int(self._av.duration) // 1000 if self._av.duration else None
+
+    def frames(self, source: AudioSource) -> Iterator[tuple[av.AudioFrame, slice]]:
+        """Each frame that the source covers, with the part of it that the source covers."""
+        origin = float((self._stream.start_time or 0) * (self._stream.time_base or 0))
+        position: int | None = 0
+        decoder, packets = self._stream.codec_context, self._av.demux(self._stream)
+        if source.start_ms > _SEEK_MARGIN_MS:
+            microseconds = round((origin * 1000 + source.start_ms - _SEEK_MARGIN_MS) * 1000)
+            self._av.seek(microseconds)
+            position = None
+            if self.is_slow_to_reach(source):
+                # The file may have been open for a while. Nothing that went before must show in
+                # the samples: neither a decoder's state, nor where a thinned index let it land.
+                decoder, packets = (
+                    _copy(decoder),
+                    dropwhile(partial(_ends_by, microseconds), packets),
+                )
+        for frame in self._decoded(decoder, packets):
+            rate, length = frame.sample_rate, frame.samples
+            if position is None:
+                position = round(((frame.time or 0) - origin) * rate)
+            first = max(source.start_ms * rate // 1000 - position, 0)
+            last = length if source.end_ms is None else source.end_ms * rate // 1000 - position
+            if last <= 0:
+                return
+            if first < length:
+                yield frame, slice(first, min(last, length))
+            position += length
+
+    def is_slow_to_reach(self, source: AudioSource) -> bool:
+        """To find a place in MP3 or AAC, FFmpeg first lists every packet before it."""
+        return self.codec in ("mp3", "aac") and _is_far_in(source)
+
+    def _decoded(
+        self, decoder: av.AudioCodecContext, packets: Iterator[Any]
+    ) -> Iterator[av.AudioFrame]:
+        for packet in packets:
+            try:
+                yield from decoder.decode(packet)
+            except av.InvalidDataError:
+                # Tags and cover art sit between the frames of many a good MP3; players skip them.
+                if self._av.format.name != "mp3":
+                    raise
+
+
+_MOST_LEFT_OPEN = 16
+_left_open: dict[tuple[Stamp, bool], Container] = {}
+"""Those that are slow to reach into, the last used last. One that is in use is taken out."""
+
+
+@contextmanager
+def opened(source: AudioSource, audio_hash: str | None) -> Iterator[Container]:
+    """With a hash, nothing is decoded but the bytes that have it."""
+    with _decoding_errors(), ExitStack() as stack:
+        file = open_unchanged(source, audio_hash) if audio_hash else Path(source.path).open("rb")  # noqa: SIM115
+        key = (stamp(source.path), bool(audio_hash)) if _is_far_in(source) else None
+        if key and (container := _left_open.pop(key, None)):
+            file.close()
+        else:
+            container = Container(file)
+        stack.callback(container.close)
+        yield container
+        is_slow = container.is_slow_to_reach(source)
+        if key and is_slow and _left_open.setdefault(key, container) is container:
+            stack.pop_all()
+            _close_all_but(_MOST_LEFT_OPEN)
+
+
+@atexit.register
+def _close_all_but(count: int = 0) -> None:
+    for key in list(_left_open)[::-1][count:]:
+        with suppress(KeyError):  # another thread has taken it
+            _left_open.pop(key).close()
+
+
+def _copy(decoder: av.AudioCodecContext) -> av.AudioCodecContext:
+    new = av.CodecContext.create(decoder.codec)
+    assert isinstance(new, av.AudioCodecContext)
+    new.sample_rate, new.layout = decoder.sample_rate, decoder.layout
+    new.extradata = decoder.extradata
+    return new
+
+
+def _ends_by(microseconds: int, packet: Any) -> bool:
+    if packet.pts is None or not packet.duration:
+        return False
+    ticks = int(Fraction(microseconds, 10**6) / packet.time_base + Fraction(1, 2))
+    return bool(packet.pts + packet.duration <= ticks)
+
+
+def _is_far_in(source: AudioSource) -> bool:
+    return source.start_ms > 300_000
+
+
+def _is_overflowing_wav(file: BinaryIO) -> bool:
+    """A plain WAV header can't count past 4 GB, and what it says then would cut the audio short."""
+    overflows = file.seek(0, io.SEEK_END) - 8 >= 2**32
+    file.seek(0)
+    if overflows:
+        head = file.read(12)
+        overflows = head.startswith(b"RIFF") and head.endswith(b"WAVE")
+        file.seek(0)
+    return overflows
+
+
+@contextmanager
+def _decoding_errors() -> Iterator[None]:
+    try:
+        yield
+    except (av.FFmpegError, ValueError, OSError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise AudioError(f"it can't be decoded as audio ({reason})") from None

@@ -1,0 +1,49 @@
+"""Hours of audio take gigabytes. What can't fit is refused before the system has to step in."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from csbench.errors import AudioError
+
+SAMPLE_BYTES = 4
+PLENTY_BYTES = 256 << 20
+"""Any worker may take this much without asking."""
+_SPARE_BYTES = 512 << 20
+_CONTROL_GROUP = Path("/sys/fs/cgroup")
+
+
+def require(size: float, purpose: str) -> None:
+    """Raises AudioError unless this many bytes more can be had."""
+    if size > PLENTY_BYTES and size > (free := max(_free_bytes() - _SPARE_BYTES, 0)):
+        raise AudioError(
+            f"{purpose} needs about {size / 1e9:.1f} GB more memory, and {free / 1e9:.1f} GB is "
+            "free. Cut the recording into clips by start and end, or use a larger machine"
+        )
+
+
+@contextmanager
+def turn_for(size: float) -> Iterator[None]:
+    """A user's large jobs on one machine take turns, or each would count on the same memory."""
+    if size <= PLENTY_BYTES:
+        yield
+        return
+    import psutil
+    from filelock import FileLock
+
+    user = "".join(filter(str.isalnum, psutil.Process().username()))
+    with FileLock(Path(tempfile.gettempdir(), f"csbench-{user}.lock")):
+        yield
+
+
+def _free_bytes() -> int:
+    """On the machine, and within a container's limit."""
+    import psutil
+
+    free: int = psutil.virtual_memory().available
+    with suppress(OSError, ValueError, KeyError):  # there is no limit
+        limit = int((_CONTROL_GROUP / "memory.max").read_text())
+        used = dict(map(str.split, (_CONTROL_GROUP / "memory.stat").read_text().splitlines()))
+        free = min(free, limit - int(used["anon"]))
+    return free
