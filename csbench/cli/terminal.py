@@ -2,7 +2,9 @@
 
 import logging
 import re
+import shutil
 import sys
+import textwrap
 from typing import TYPE_CHECKING, NoReturn
 
 import click
@@ -33,21 +35,37 @@ def show_notices() -> None:
 
 
 def table_lines(table: "Table") -> list[str]:
-    from rich.cells import cell_len
+    """The header and then a line for each row, however wide."""
+    from csbench.cli.columns import lay_out
 
-    rows = [[printable(cell) for cell in row] for row in [table.header, *table.rows]]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-
-    def padded(number: int, cell: str) -> str:
-        space = " " * (widths[number] - cell_len(cell))
-        return cell + space if number < table.text_columns else space + cell
-
-    return ["  ".join(padded(*cell) for cell in enumerate(row)).rstrip() for row in rows]
+    [(header, rows)] = lay_out(_printable_table(table), sys.maxsize)
+    return header + rows
 
 
 def print_table(table: "Table") -> None:
-    header, *rows = table_lines(table)
-    click.echo("\n".join([click.style(header, bold=True), *rows]))
+    from csbench.cli.columns import lay_out
+
+    parts = [
+        "\n".join([*(click.style(line, bold=True) for line in header), *rows])
+        for header, rows in lay_out(_printable_table(table), _width())
+    ]
+    click.echo("\n\n".join(parts))
+
+
+def _printable_table(table: "Table") -> "Table":
+    header, *rows = ([printable(cell) for cell in row] for row in [table.header, *table.rows])
+    return type(table)(header, rows, table.text_columns)
+
+
+def _width() -> int:
+    """A pipe has none unless COLUMNS is set, so that a row stays one line for a program."""
+    return shutil.get_terminal_size((sys.maxsize, 0)).columns
+
+
+def _wrapped(sentence: str) -> str:
+    return textwrap.fill(
+        sentence, _width(), subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    )
 
 
 def print_json(summary: "Summary") -> NoReturn:
@@ -60,28 +78,29 @@ def print_json(summary: "Summary") -> NoReturn:
 
 def finish(summary: "Summary", *, all_answered: bool | None = None) -> NoReturn:
     """Print the summary, and exit with 0 if every trial was answered, else with 1."""
-    from csbench.report import enhancement_tables, overview, robustness_tables, sections
+    from csbench.report import enhancement_tables, metric_tables, overview, robustness_tables
 
     tables = [
         overview.headline(summary),
-        sections.figures(summary, ["normalizers", "languages", "speakers", "content"]),
-        *sections.slices(summary)[: len(summary.provenance.scoring.by)],
-        sections.streaming(summary.systems),
+        metric_tables.figures(summary, ["normalizers", "languages", "speakers", "content"]),
+        *metric_tables.slices(summary)[: len(summary.provenance.scoring.by)],
+        metric_tables.streaming(summary.systems),
     ]
     if found := summary.robustness:
-        tables += [robustness_tables.categories(found), robustness_tables.stability(found)]
+        tables += robustness_tables.in_brief(found)
     for study in summary.enhancers:
         tables += enhancement_tables.in_brief(study)
     if summary.quality:
         tables.append(enhancement_tables.sounds(summary.quality))
-    tables.append(overview.problems(summary))
-    for table in tables:
+    problems = overview.problems(summary)
+    for table in [*tables, problems]:
         if table.rows:
             click.echo()
             print_table(table)
-    notes = [*overview.findings(summary), *overview.caveats(summary)]
+    sentences = [*overview.findings(summary), *overview.caveats(summary)]
+    notes = [_wrapped(sentence) for sentence in sentences]
     notes.append(f"Signature: {summary.signature}")
     if summary.folder:
         notes.append(f"Report: {summary.folder / 'report.html'}")
     click.echo("\n" + printable("\n".join(notes)))
-    sys.exit(0 if (not summary.problems() if all_answered is None else all_answered) else 1)
+    sys.exit(0 if (not problems.rows if all_answered is None else all_answered) else 1)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from csbench.errors import counted
-from csbench.records import CLEAN
 from csbench.report.enhancement_summary import (
     Contrast,
     FileEffect,
@@ -11,7 +10,7 @@ from csbench.report.enhancement_summary import (
     Side,
     Study,
 )
-from csbench.report.tables import MISSING, Block, Table, percent
+from csbench.report.tables import MISSING, Block, Table, percent, under
 from csbench.scoring.statistics import Estimate
 
 _MOST_FILES = 5
@@ -63,7 +62,7 @@ def _leaks(study: Study) -> Table:
         for each in _providers(study)
         if (leak := each.raw.leak)
     ]
-    title = f"Leaked words a minute{_under(study)}"
+    title = f"Leaked words a minute{under(study.raw)}"
     return Table([title, "Mode", "Minutes", "Raw", *_names(study)], rows, 2)
 
 
@@ -73,7 +72,7 @@ def _tally(study: Study) -> Table:
         if own := [each.difference for each in study.files if each.condition == name]:
             counts = sum(x < 0 for x in own), sum(x > 0 for x in own), own.count(0)
             rows.append([_short(study, name), *(f"{count:,}" for count in counts)])
-    return Table([f"Files{_under(study)}", "Helped", "Hurt", "Unchanged"], rows)
+    return Table([f"Files{under(study.raw)}", "Helped", "Hurt", "Unchanged"], rows)
 
 
 def quality_blocks(quality: PerceptualQuality) -> Iterator[Block]:
@@ -124,7 +123,7 @@ def _wers(
         [*describe(c), f"{c.trials:,}", percent(c.raw.wer), *_cells(study, c, wer), best(c)]
         for c in contrasts
     ]
-    title = f"WER by {heads[0].lower()}{_under(study)}"
+    title = f"WER by {heads[0].lower()}{under(study.raw)}"
     return Table([title, *heads[1:], "Trials", "Raw", *_names(study), "Best"], rows, len(heads))
 
 
@@ -138,7 +137,7 @@ def _spreads(study: Study) -> Table:
         ]
         for each in study.spreads
     ]
-    return Table([f"Spread between providers{_under(study)}", "Lowest", "Highest", "Gap"], rows)
+    return Table([f"Spread between providers{under(study.raw)}", "Lowest", "Highest", "Gap"], rows)
 
 
 def _files(study: Study, verb: str, sign: int) -> Table:
@@ -157,7 +156,7 @@ def _files(study: Study, verb: str, sign: int) -> Table:
         for name in study.conditions
         for each in most(name)
     ]
-    header = [f"Files {verb} most{_under(study)}", "Enhancer", "Raw", "Enhanced", "Difference"]
+    header = [f"Files {verb} most{under(study.raw)}", "Enhancer", "Raw", "Enhanced", "Difference"]
     return Table(header, rows, 2)
 
 
@@ -186,10 +185,6 @@ def _names(study: Study) -> list[str]:
 
 def _short(study: Study, condition: str) -> str:
     return "raw" if condition == study.raw else condition.removeprefix(f"{study.raw}+")
-
-
-def _under(study: Study) -> str:
-    return "" if study.raw == CLEAN else f" under {study.raw}"
 
 
 def _estimate(estimate: Estimate | None, form: str) -> str:

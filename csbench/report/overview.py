@@ -8,10 +8,15 @@ from csbench.report.summary import Comparison, Summary, System
 from csbench.report.tables import (
     MISSING,
     Table,
+    are_rivals,
     difference,
+    first_condition,
     label,
     milliseconds,
+    name_columns,
+    pair,
     percent,
+    where,
     with_interval,
 )
 from csbench.scoring.statistics import MIN_CLUSTERS
@@ -20,12 +25,16 @@ _MOST_SENTENCES = 6
 _MOST_SYSTEMS = 24
 
 
+def leading(summary: Summary) -> list[System]:
+    """Every system, or with many conditions only those of the first."""
+    few, first = len(summary.systems) <= _MOST_SYSTEMS, first_condition(summary.systems)
+    return [system for system in summary.systems if few or system.condition == first]
+
+
 def headline(summary: Summary) -> Table:
-    """Every system, or with many conditions only the clean ones."""
-    systems = summary.systems
-    if len(systems) > _MOST_SYSTEMS:
-        systems = [system for system in systems if system.condition == CLEAN] or systems
-    columns = {"Provider": list(map(label, systems))}
+    systems = leading(summary)
+    columns = name_columns((system.provider, system.condition) for system in systems)
+    text_columns = len(columns)
     only_turns = not any(s.wer for s in systems) and any("der" in s.figures for s in systems)
     name = "der" if only_turns else "wer"
     columns[name.upper()] = [with_interval(system.figures.get(name)) for system in systems]
@@ -45,7 +54,7 @@ def headline(summary: Summary) -> Table:
         columns["Latency p50"] = [milliseconds(each.p50 if each else None) for each in latencies]
         columns["p95"] = [milliseconds(each.p95 if each else None) for each in latencies]
         columns["Timed as"] = [each.kind if each else MISSING for each in latencies]
-    return Table.of(columns)
+    return Table.of(columns, text_columns)
 
 
 def findings(summary: Summary) -> list[str]:
@@ -53,8 +62,10 @@ def findings(summary: Summary) -> list[str]:
     comparisons = [each for each in summary.comparisons if each.metric.name == "wer"]
     sentences = [_sentence(each, summary.cluster_unit) for each in comparisons]
     if len(sentences) > _MOST_SENTENCES:
-        clean = [s for s, c in zip(sentences, comparisons, strict=True) if c.first[1] == CLEAN]
-        sentences = clean if len(clean) <= _MOST_SENTENCES else []
+        first = first_condition(summary.systems)
+        rivals = [c for c in comparisons if are_rivals(c, first)]
+        few = rivals if len(rivals) <= _MOST_SENTENCES else []
+        sentences = [_sentence(each, summary.cluster_unit) for each in few]
         sentences.append(tally(summary))
     return sentences + [
         f"The order depends on the normaliser: {label(a.first)} leads {label(a.second)} under "
@@ -72,11 +83,13 @@ def tally(summary: Summary) -> str:
 
 def verdict(comparison: Comparison, unit: str) -> str:
     winner = comparison.first if comparison.verdict == "first is better" else comparison.second
-    alone = comparison.first[0] == comparison.second[0] and winner[1] == CLEAN
+    name = winner[0]
+    if comparison.first[0] == comparison.second[0]:
+        name = "clean audio" if winner[1] == CLEAN else winner[1]
     return {
         "too close to call": "too close to call on this data",
         "too few clusters": f"too few {unit}s to tell",
-    }.get(comparison.verdict, "clean audio is better" if alone else f"{label(winner)} is better")
+    }.get(comparison.verdict, f"{name} is better")
 
 
 def caveats(summary: Summary) -> list[str]:
@@ -87,6 +100,8 @@ def caveats(summary: Summary) -> list[str]:
             f"Incomplete: {counted(pending, 'trial')} pending, and in no WER. "
             "Run the same command again to finish."
         )
+    if len(leading(summary)) < len(systems):
+        notes.append(f"The first table has only the results {where(first_condition(systems))}.")
     clusters = counted(summary.clusters, summary.cluster_unit)
     if summary.clusters >= MIN_CLUSTERS:
         notes.append(f"Brackets are 95% intervals, from {clusters}.")
@@ -114,8 +129,8 @@ def problems(summary: Summary) -> Table:
 
 
 def _sentence(comparison: Comparison, unit: str) -> str:
-    pair = f"{label(comparison.first)} against {label(comparison.second)}"
-    return f"WER of {pair}: {difference(comparison)}; {verdict(comparison, unit)}."
+    sides = pair(comparison, "against")
+    return f"WER of {sides}: {difference(comparison)}; {verdict(comparison, unit)}."
 
 
 def _coverage_differs(systems: Sequence[System]) -> bool:

@@ -1,6 +1,6 @@
 """Tables and figures as plain text, for the terminal and for Markdown alike."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from csbench.records import CLEAN, Record
 from csbench.report.summary import Comparison, Figure, System
@@ -28,7 +28,43 @@ def label(system: System | tuple[str, str]) -> str:
     provider, condition = (
         (system.provider, system.condition) if isinstance(system, System) else system
     )
-    return provider if condition == CLEAN else f"{provider} under {condition}"
+    return provider + under(condition)
+
+
+def under(condition: str) -> str:
+    return "" if condition == CLEAN else f" under {condition}"
+
+
+def where(condition: str) -> str:
+    return "on clean audio" if condition == CLEAN else f"under {condition}"
+
+
+def pair(comparison: Comparison, joint: str = "less") -> str:
+    """What the two sides share is said once."""
+    (first, condition), (second, other) = comparison.first, comparison.second
+    if first == second:
+        return f"{first}{under(condition)} {joint} {other}"
+    return f"{first} {joint} {second}{under(condition).replace(' ', ', ', 1)}"
+
+
+def name_columns(keys: Iterable[tuple[str, str]], title: str = "Provider") -> dict[str, list[str]]:
+    """The providers, and their conditions too if those differ."""
+    listed = list(keys)
+    providers, conditions = ([key[at] for key in listed] for at in (0, 1))
+    if len(set(conditions)) > 1:
+        return {title: providers, "Condition": conditions}
+    return {title + "".join(map(under, conditions[:1])): providers}
+
+
+def first_condition(systems: Sequence[System]) -> str:
+    """The one that a table with no room for conditions is about."""
+    conditions = [system.condition for system in systems] or [CLEAN]
+    return CLEAN if CLEAN in conditions else conditions[0]
+
+
+def are_rivals(comparison: Comparison, condition: str) -> bool:
+    """Whether it sets two providers against each other under this condition."""
+    return comparison.first[1] == comparison.second[1] == condition
 
 
 def percent(counts: Counts | None) -> str:
