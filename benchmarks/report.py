@@ -102,19 +102,30 @@ def text(words):
 
 
 def seconds_to_use(page_file):
-    """From asking for the page until it is loaded whole, and a clip has been opened."""
+    """From asking for the page until its first chart is painted, and then until a clip is open.
+
+    The clip is opened once the page is loaded whole.
+    """
     if not shutil.which("chromium"):
-        return "–"
+        return "–", "–"
     sys.path.insert(0, str(Path(__file__).parents[1]))
     from tests.support.browser import chromium
 
+    painted = """async (selector) => {
+        while (!document.querySelector(selector)) await new Promise(requestAnimationFrame);
+        await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+    }"""
     with chromium() as browser:
         page = browser.new_page()
         started = time.perf_counter()
         page.goto(page_file.as_uri())
+        chart = "no chart"
+        if page.evaluate("document.querySelector('figure') !== null"):
+            page.evaluate(painted, "figure .point")
+            chart = f"{time.perf_counter() - started:.2f} s"
         page.evaluate("document.querySelector('#list a').click()")
-        page.locator(".alignment").first.wait_for()
-        return f"{time.perf_counter() - started:.2f} s"
+        page.evaluate(painted, ".alignment")
+        return chart, f"{time.perf_counter() - started:.2f} s"
 
 
 def row(folder, clips, providers, conditions):
@@ -123,7 +134,7 @@ def row(folder, clips, providers, conditions):
     page = folder / "report.html"
     shape = f"{clips * providers * conditions:,} ({clips:,} × {providers} × {conditions})"
     size = f"{page.stat().st_size / 1e6:.1f} MB"
-    return shape, f"{first:.2f} s", f"{again:.2f} s", size, seconds_to_use(page)
+    return shape, f"{first:.2f} s", f"{again:.2f} s", size, *seconds_to_use(page)
 
 
 def main(*shape):
@@ -132,7 +143,7 @@ def main(*shape):
         with tempfile.TemporaryDirectory() as scratch:
             rows.append(row(Path(scratch), *each))
     header = ["Trials (clips × providers × conditions)", "CPU for the page and the CSV", "Rerun"]
-    print_table([*header, "Page", "Usable after"], rows)
+    print_table([*header, "Page", "First chart after", "A clip open after"], rows)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 import csbench
 from csbench.records import Quality
 from csbench.report import overview
-from csbench.report.html import audio, clips
+from csbench.report.html import audio, chart_library, charts, clips
 from csbench.report.mistakes import Mistakes
 from csbench.report.sections import sections
 from csbench.report.spreadsheet import delimited
@@ -88,6 +88,24 @@ def test_a_large_run_keeps_its_worst_clips_and_says_so(monkeypatch):
     assert f"The {40 - listed} with the fewest errors are only in trials.csv." in page
     assert "plotly.js" not in page  # one provider gives nothing to draw
     assert len(read_csv("out")) == 40
+
+
+def test_only_the_core_of_the_chart_library_is_included_with_its_licences():
+    script = chart_library.plotly_script()
+    assert len(script) < 1_500_000
+    assert "Licensed under the MIT license" in script[:200]
+    assert "Bundled license information" in script
+    assert chart_library.core_of("var Plotly = another(layout);") == "var Plotly = another(layout);"
+
+
+def test_of_many_providers_the_chart_sets_the_leader_against_each():
+    said = {f"c{n}": "a " * 20 for n in range(6)}
+    wrong = [3, 2, 0, 4, 5, 6, 7, 8]
+    heard = [{c: "a " * (20 - w - n % 2 * w) for n, c in enumerate(said)} for w in wrong]
+    [chart] = charts.differences(csbench.compare(said, *heard))
+    assert [point.label.partition(" less ")[0] for point in chart.points] == ["hypothesis 3"] * 7
+    assert [p.value for p in chart.points] == pytest.approx([-7.5 * w for w in wrong if w])
+    assert all(p.interval[0] < p.value < p.interval[1] for p in chart.points)
 
 
 def test_errors_are_counted_and_agreement_against_the_reference_is_found():
@@ -220,7 +238,7 @@ async def test_an_enhancer_is_shown_before_and_after(project, server):
     page = read_page("results")[0]
     assert "Pooled WER on clean audio goes from 0.0% to 33.3% with mute" in page
     section = page.partition('id="enhancement"')[2].partition("</section>")[0]
-    sound, providers, scenarios = (
+    providers, scenarios, sound = (
         [(p["label"], p["series"], round(p["value"]), p["x"]) for p in json.loads(chart)["points"]]
         for chart in re.findall(r'application/json">(.*?)</script>', section)
     )

@@ -132,6 +132,20 @@ def test_it_fits_a_phone_in_the_dark_and_prints_every_chart(browser, finished):
         assert body.evaluate("b => getComputedStyle(b).backgroundColor") != dark
         page.pdf()
         assert page.locator("figure:has(svg)").count() == page.locator("figure").count() > 3
+        plots = page.evaluate("figures.map(f => f.querySelector('.nsewdrag').width.baseVal.value)")
+        assert min(plots) > 120  # no legend or label has squeezed one
+        assert page.locator(".heatmap .shapelayer path").count() == 2
+        assert page.locator(".heatmap .textpoint").count() == 2
+
+
+def test_what_is_far_down_can_be_linked_to_and_found(browser, finished):
+    with opened(browser, finished.results / "report.html") as page:
+        assert page.evaluate("find('The commonest errors') && find('Substituted', true)")
+        for name in ("Clips", "Robustness"):
+            page.locator("nav").get_by_text(name).press("Enter")
+            page.wait_for_timeout(400)  # the charts nearby are drawn, and must not push it away
+            assert 0 < page.get_by_role("heading", name=name).bounding_box()["y"] < 200
+        page.locator(".heatmap .textpoint").first.wait_for()
 
 
 def test_embedded_audio_plays_anywhere(browser, finished, tmp_path):

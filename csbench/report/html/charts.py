@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
+from msgspec.structs import replace
+
 from csbench.records import CLEAN, Record
-from csbench.report.summary import Figure, Robustness, Summary, System
-from csbench.report.tables import Block, label
+from csbench.report.summary import Comparison, Figure, Robustness, Summary, System
+from csbench.report.tables import Block, are_rivals, first_condition, pair, under, where
 from csbench.scoring.statistics import Estimate
 
 _MOST_ROWS = 24
@@ -22,7 +24,9 @@ class Point(Record, frozen=True, omit_defaults=False):
 
 
 class Chart(Record, frozen=True, omit_defaults=False):
-    kind: Literal["intervals", "differences", "scatter", "paths", "curves", "heatmap"]
+    kind: Literal[
+        "intervals", "differences", "draws", "changes", "scatter", "paths", "curves", "heatmap"
+    ]
     title: str
     axis: str
     points: list[Point]
@@ -52,35 +56,53 @@ def worth_drawing(*charts: Chart) -> list[Chart]:
 
 
 def headline(summary: Summary) -> list[Chart]:
+    """Every condition while the dots are few enough to tell apart, and else the first."""
     rated = _rated(summary.systems)
-    if not 1 < len({system.condition for system, _ in rated}) <= _MOST_ROWS // 2:
-        rated = sorted(_baseline(summary), key=lambda each: each[1].counts.rate or 0)
-        points = [point(system.provider, label(system), wer) for system, wer in rated]
-    else:
+    conditions = {system.condition for system, _ in rated}
+    if 1 < len(conditions) <= _MOST_ROWS // 2 and len(rated) <= _MOST_ROWS:
         points = [point(system.provider, system.condition, wer) for system, wer in rated]
-    return worth_drawing(Chart("intervals", "Word error rate", WER_AXIS, points))
+        return worth_drawing(Chart("intervals", "Word error rate", WER_AXIS, points))
+    first, rated = _baseline(summary)
+    rated.sort(key=lambda each: each[1].counts.rate or 0)
+    points = [point(system.provider, system.provider, wer) for system, wer in rated]
+    title = f"Word error rate {where(first)}" if conditions != {CLEAN} else "Word error rate"
+    return worth_drawing(Chart("intervals", title, WER_AXIS, points))
 
 
 def differences(summary: Summary) -> list[Chart]:
+    """All the pairs if they are few, else those in the first condition, else its leader's."""
     found = [each for each in summary.comparisons if each.metric.name == "wer" and each.interval]
-    if len(found) > _MOST_ROWS // 2:
-        found = [each for each in found if each.first[1] == CLEAN]
+    first, rated = _baseline(summary)
+    title = "Paired differences"
+    if len(found) > _MOST_ROWS:
+        found = [each for each in found if are_rivals(each, first)]
+        title += f" {where(first)}"
+    if len(found) > _MOST_ROWS:
+        best = min(rated, key=lambda each: each[1].counts.rate or 0)[0].provider
+        found = [_led_by(best, c) for c in found if best in (c.first[0], c.second[0])]
+        title += ", from the lowest WER"
     points = [
         point(
             "beyond chance" if each.verdict.endswith("better") else "too close to call",
-            f"{each.first[0]}: {each.first[1]} less {each.second[1]}"
-            if each.first[0] == each.second[0]
-            else f"{label(each.first)} less {label(each.second)}",
+            pair(each),
             Estimate(each.difference, each.interval),
         )
         for each in found
     ]
     axis = "Difference in WER, in points; below zero, the first is better"
-    return worth_drawing(Chart("differences", "Paired differences", axis, points))
+    return worth_drawing(Chart("differences", title, axis, points))
+
+
+def _led_by(provider: str, found: Comparison) -> Comparison:
+    if found.first[0] == provider:
+        return found
+    ends = found.interval and (-found.interval[1], -found.interval[0])
+    sides = {"first": found.second, "second": found.first}
+    return replace(found, **sides, difference=-found.difference, interval=ends)
 
 
 def trade_offs(summary: Summary) -> list[Chart]:
-    rated = _baseline(summary)
+    first, rated = _baseline(summary)
     speed = [
         point(s.provider, f"timed as {s.latency_ms.kind}", wer, s.latency_ms.p50)
         for s, wer in rated
@@ -93,52 +115,75 @@ def trade_offs(summary: Summary) -> list[Chart]:
     ]
     cost = cost if any(each.x for each in cost) else []
     return worth_drawing(
-        Chart("scatter", "Errors against latency", WER_AXIS, speed, "Median latency, ms"),
-        Chart("scatter", "Errors against cost", WER_AXIS, cost, "US dollars for 1,000 clips"),
+        Chart(
+            "scatter",
+            f"Errors against latency{under(first)}",
+            WER_AXIS,
+            speed,
+            "Median latency, ms",
+        ),
+        Chart(
+            "scatter",
+            f"Errors against cost{under(first)}",
+            WER_AXIS,
+            cost,
+            "US dollars for 1,000 clips",
+        ),
     )
 
 
 def code_switching(summary: Summary) -> list[Chart]:
     fields = ("wer_by_language", "pier", "near_switch", "away_from_switch")
+    first, rated = _baseline(summary)
     points = [
         point(system.provider, figure.metric.label, figure)
-        for system, _ in _baseline(summary)
+        for system, _ in rated
         for figure in system.figures.values()
         if figure.metric.field in fields and figure.counts.rate is not None
     ]
-    title = "Errors by language and around switches"
+    title = f"Errors by language and around switches{under(first)}"
     return worth_drawing(Chart("intervals", title, "Error rate, %", points))
 
 
-def robustness(summary: Summary, found: Robustness) -> list[Chart]:
+def heat_map(found: Robustness) -> list[Chart]:
     paired = all(each.werd for each in found.categories)
-    heat = [
+    points = [
         point(each.provider, each.name, figure)
         for each in found.categories
         if (figure := each.werd if paired else each.wer)
     ]
-    draws = [
+    if paired:
+        title, axis = "What each kind of condition costs", "Points of WER added to clean audio's"
+    else:
+        title, axis = "WER by kind of condition", WER_AXIS
+    return worth_drawing(Chart("heatmap", title, axis, points))
+
+
+def stability(found: Robustness) -> list[Chart]:
+    points = [
         point(each.provider, each.condition, Estimate(wer, None))
         for each in found.stability
         for wer in each.wer_by_draw
     ]
-    first = {system.condition for system, _ in _baseline(summary)}
-    groups = [
+    return worth_drawing(Chart("draws", "One dot for each draw", WER_AXIS, points))
+
+
+def disparity(summary: Summary, found: Robustness) -> list[Chart]:
+    first = _baseline(summary)[0]
+    points = [
         point(e.provider, f"{e.field}: {e.group} against {e.against}", e.log_wer_ratio, scale=1)
         for e in found.disparity
-        if e.condition in first
+        if e.condition == first
     ]
-    heat_axis = "Points of WER added" if paired else WER_AXIS
-    ratio_axis = "log₂ of the WER ratio; above zero, the first group is heard worse"
-    return worth_drawing(
-        Chart("heatmap", "What each kind of condition costs", heat_axis, heat),
-        *_severities(summary),
-        Chart("intervals", "Stability: one dot for each draw", WER_AXIS, draws),
-        Chart("differences", f"Disparity between groups ({''.join(first)})", ratio_axis, groups),
-    )
+    title = f"Disparity {where(first)}"
+    if len({each.label for each in points}) == 1:  # so the rows can name the providers
+        title += f", by {points[0].label}"
+        points = [replace(each, label=each.series) for each in points]
+    axis = "log₂ of the WER ratio; above zero, the first group is heard worse"
+    return worth_drawing(Chart("differences", title, axis, points))
 
 
-def _severities(summary: Summary) -> Iterator[Chart]:
+def severities(summary: Summary) -> Iterator[Chart]:
     rated = _rated(summary.systems)
     clean = [point(s.provider, CLEAN, wer, 0) for s, wer in rated if s.condition == CLEAN]
     families = defaultdict(list)
@@ -152,11 +197,11 @@ def _severities(summary: Summary) -> Iterator[Chart]:
             yield Chart("curves", f"{name}, by severity", WER_AXIS, ordered, "Severity")
 
 
-def _baseline(summary: Summary) -> list[tuple[System, Figure]]:
-    """The providers on clean audio, or else under the first condition."""
+def _baseline(summary: Summary) -> tuple[str, list[tuple[System, Figure]]]:
+    """The first condition that has a WER, and its providers."""
     rated = _rated(summary.systems)
-    clean = [each for each in rated if each[0].condition == CLEAN]
-    return clean or [each for each in rated if each[0].condition == rated[0][0].condition]
+    first = first_condition([system for system, _ in rated])
+    return first, [each for each in rated if each[0].condition == first]
 
 
 def _rated(systems: Iterable[System]) -> list[tuple[System, Figure]]:

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from csbench.records import CLEAN
 from csbench.report.enhancement_summary import Contrast, Side, Study
 from csbench.report.enhancement_tables import enhancement_blocks
 from csbench.report.html.charts import WER_AXIS, Chart, Part, Point, worth_drawing
 from csbench.report.summary import Summary
-from csbench.report.tables import Block, Table, percent
+from csbench.report.tables import Block, Table, percent, where
 
 _MOST_STUDIES = 3
 
@@ -20,22 +19,16 @@ def sentences(summary: Summary) -> Iterator[str]:
                 for side in pooled.enhanced
             ]
             raw = percent(pooled.raw.wer)
-            yield f"Pooled WER {_where(study)} goes from {raw} to {' and '.join(effects)}."
+            yield f"Pooled WER {where(study.raw)} goes from {raw} to {' and '.join(effects)}."
 
 
 def parts(summary: Summary, blocks: Sequence[Block]) -> Iterator[Part]:
     """The sentences among the report's `blocks`, then each study's charts and tables."""
-    yield (
-        "",
-        [
-            *worth_drawing(_sound_against_errors(summary)),
-            *(b for b in blocks if isinstance(b, str)),
-        ],
-    )
+    yield "", [block for block in blocks if isinstance(block, str)]
     for study in summary.enhancers:
         tables = [block for block in enhancement_blocks([study]) if isinstance(block, Table)]
-        where = _where(study)
-        yield where[0].upper() + where[1:], [*worth_drawing(*_before_and_after(study)), *tables]
+        place = where(study.raw)
+        yield place[0].upper() + place[1:], [*worth_drawing(*_before_and_after(study)), *tables]
 
 
 def _before_and_after(study: Study) -> Iterator[Chart]:
@@ -46,14 +39,14 @@ def _before_and_after(study: Study) -> Iterator[Chart]:
             for side in (contrast.raw, *contrast.enhanced)
             if side.wer.rate is not None
         ]
-        return Chart("intervals", f"Before and after {_where(study)}, by {kind}", WER_AXIS, points)
+        return Chart("changes", f"Before and after {where(study.raw)}, by {kind}", WER_AXIS, points)
 
     every = study.contrasts
     yield chart("provider", ((c.provider, c) for c in every if c.provider and not c.scenario))
     yield chart("scenario", ((c.scenario, c) for c in every if c.scenario and not c.mode))
 
 
-def _sound_against_errors(summary: Summary) -> Chart:
+def sound_against_errors(summary: Summary) -> list[Chart]:
     sounds = summary.quality.conditions if summary.quality else []
     scores = {each.condition: each.mos.value for each in sounds if each.mos and not each.scenario}
     points = [
@@ -64,7 +57,8 @@ def _sound_against_errors(summary: Summary) -> Chart:
         if side.condition in scores and side.wer.rate is not None
     ]
     across = f"MOS by {summary.quality and summary.quality.model}; higher sounds better"
-    return Chart("paths", "How it sounds, against how it is transcribed", WER_AXIS, points, across)
+    title = "How it sounds, against how it is transcribed"
+    return worth_drawing(Chart("paths", title, WER_AXIS, points, across))
 
 
 def _pooled(study: Study) -> Contrast | None:
@@ -79,7 +73,3 @@ def _verdict(side: Side) -> str:
 
 def _name(study: Study, side: Side) -> str:
     return "raw" if side.condition == study.raw else side.condition.removeprefix(f"{study.raw}+")
-
-
-def _where(study: Study) -> str:
-    return "on clean audio" if study.raw == CLEAN else f"under {study.raw}"

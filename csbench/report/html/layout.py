@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from csbench.errors import counted
-from csbench.records import CLEAN, Record
-from csbench.report import overview
+from csbench.records import Record
+from csbench.report import overview, robustness_tables
 from csbench.report.html import charts, enhancement
 from csbench.report.html.charts import Chart, Part
 from csbench.report.html.clips import Catalogue
 from csbench.report.summary import Summary
-from csbench.report.tables import Block, Table
+from csbench.report.tables import Block, Table, where
 
 
 class Section(Record, frozen=True):
@@ -29,16 +29,16 @@ def lay_out(summary: Summary, body: dict[str, list[Block]], clips: Catalogue) ->
         blocks = rest.pop(title, [])
         return title if heading is None else heading, [*drawn, *blocks] if blocks else []
 
-    robustness = charts.robustness(summary, summary.robustness) if summary.robustness else []
-    switching = taken("Code-switching", charts.code_switching(summary))[1]
-    lost = [isinstance(block, Table) and "Lost" in block.header for block in switching]
-    cut = [*lost, True].index(True)
+    rest.pop("Robustness", None)
     later: dict[str, list[Part]] = {
-        "Code-switching": [("", switching[:cut]), ("Lost spans", switching[cut:])],
-        "Robustness": [taken("Robustness", robustness, "")],
+        "Code-switching": [
+            taken("Code-switching", charts.code_switching(summary), ""),
+            taken("Lost spans"),
+        ],
+        "Robustness": _robustness(summary),
         "Enhancement": [
             *enhancement.parts(summary, rest.pop("Enhancers", [])),
-            taken("Perceptual quality"),
+            taken("Perceptual quality", enhancement.sound_against_errors(summary)),
         ],
         "Clips": [("", [" ".join(clips.notes)])] if clips.total else [],
         "Errors": [taken("Failed and pending trials"), *_mistakes(clips)],
@@ -55,6 +55,21 @@ def lay_out(summary: Summary, body: dict[str, list[Block]], clips: Catalogue) ->
     every = {"Overview": [*first, *rest.items()], **later}
     filled = {title: list(filter(_has_content, parts)) for title, parts in every.items()}
     return [Section(title, parts) for title, parts in filled.items() if parts]
+
+
+def _robustness(summary: Summary) -> list[Part]:
+    """Each chart stands beside the table of its figures."""
+    if not (found := summary.robustness):
+        return []
+    tables = robustness_tables
+    explained = [tables.EXPLANATION] if found.conditions else []
+    curves = list(charts.severities(summary)) if found.conditions else []
+    return [
+        ("By category", [*charts.heat_map(found), *explained, tables.categories(found)]),
+        ("By condition", [*curves, *tables.conditions(found)]),
+        ("Stability", [*charts.stability(found), tables.stability(found)]),
+        ("Disparity between groups", [*charts.disparity(summary, found), tables.disparity(found)]),
+    ]
 
 
 def _has_rivals(summary: Summary) -> bool:
@@ -74,8 +89,10 @@ def _mistakes(clips: Catalogue) -> list[Part]:
     if not any(map(_has_content, parts)):
         return []
     which = "all " if found.clips == clips.total > 1 else ""
-    where = "on clean audio" if clips.condition == CLEAN else f"under {clips.condition}"
-    scope = f"The words below are from {which}{counted(found.clips, 'clip')}, {where}"
+    scope = (
+        f"The words below are from {which}{counted(found.clips, 'clip')}, {where(clips.condition)}"
+    )
     if found.clips < clips.total:
         scope += f": those of the {clips.total:,} whose alignments are on this page"
-    return [("", [f"{scope}."]), *parts]
+    (heading, commonest), doubtful = parts
+    return [(heading, [f"{scope}.", *commonest]), doubtful]

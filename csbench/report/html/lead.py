@@ -1,15 +1,17 @@
 """The page's first sentences."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from csbench.errors import counted, first_few
 from csbench.records import CLEAN
 from csbench.report import overview
 from csbench.report.html import enhancement
 from csbench.report.summary import Summary, System
-from csbench.report.tables import with_interval
+from csbench.report.tables import first_condition, percent, where, with_interval
 
-_MOST_PROVIDERS = 4
+_MOST_WEAKNESSES = 4
 _MOST_SENTENCES = 3
 
 
@@ -55,23 +57,37 @@ def _standing(summary: Summary) -> Iterator[str]:
     rated = [system for system in summary.systems if system.wer and system.wer.rate is not None]
     if not rated:
         return
-    first = CLEAN if any(system.condition == CLEAN for system in rated) else rated[0].condition
+    first = first_condition(rated)
     rivals = sorted((system for system in rated if system.condition == first), key=_rate)
-    where = "on clean audio" if first == CLEAN else f"under {first}"
-    where = "on this dataset" if len(rivals) == len(rated) and first == CLEAN else where
+    place = "on this dataset" if len(rivals) == len(rated) and first == CLEAN else where(first)
     best = [system for system in rivals if _rate(system) == _rate(rivals[0])]
     if len(rivals) == 1:
-        yield f"{best[0].provider} has a word error rate (WER) of {_wer(best[0])} {where}."
+        yield f"{best[0].provider} has a word error rate (WER) of {_wer(best[0])} {place}."
     elif not any(system.pending for system in rivals):  # or they heard different clips
         names = first_few(system.provider for system in best)
         has = "has" if len(best) == 1 else "share"
-        yield f"{names} {has} the lowest word error rate (WER) {where}: {_wer(best[0])}." + (
+        yield f"{names} {has} the lowest word error rate (WER) {place}: {_wer(best[0])}." + (
             _certainty(summary, best[0]) if len(best) == 1 else ""
         )
-    for rival in rivals[:_MOST_PROVIDERS]:
+    yield from islice(_weaknesses(rivals, rated), _MOST_WEAKNESSES)
+
+
+def _weaknesses(rivals: Sequence[System], rated: Sequence[System]) -> Iterator[str]:
+    """A sentence for each condition that is some provider's worst."""
+    sufferers = defaultdict(list)
+    for rival in rivals:
         own = [s for s in rated if s.provider == rival.provider and not s.pending]
-        if len(own) > 1 and (worst := max(own, key=_rate)).condition != first:
-            yield f"{worst.provider} does worst under {worst.condition}: {_wer(worst)}."
+        if len(own) > 1 and (worst := max(own, key=_rate)).condition != rival.condition:
+            sufferers[worst.condition].append(worst)
+    for condition, found in sufferers.items():
+        found.sort(key=_rate)
+        if len(found) == 1:
+            yield f"{found[0].provider} does worst under {condition}: {_wer(found[0])}."
+        else:
+            names = f"Each of {first_few(system.provider for system in found)}"
+            who = "Every provider" if len(found) == len(rivals) else names
+            span = f"from {percent(found[0].wer)} to {percent(found[-1].wer)}"
+            yield f"{who} does worst under {condition}, {span}."
 
 
 def _certainty(summary: Summary, best: System) -> str:
@@ -85,6 +101,8 @@ def _certainty(summary: Summary, best: System) -> str:
                 wins += 1
             else:
                 doubts.append(other[0])
+    if len(doubts) > 2 and not wins:
+        return " Its lead over each of the others may be chance."
     if doubts:
         return f" Its lead over {first_few(doubts)} may be chance."
     return " Its lead is beyond chance." if wins else ""

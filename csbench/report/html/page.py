@@ -3,7 +3,6 @@
 import hashlib
 from base64 import b64encode
 from contextlib import suppress
-from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 
@@ -19,7 +18,7 @@ from csbench.version import code_version
 
 _ASSETS = Path(__file__).with_name("assets")
 _STYLES = ("page.css", "clips.css")
-_SCRIPTS = ("dom.js", "alignment.js", "clip.js", "list.js", "charts.js", "page.js")
+_SCRIPTS = ("dom.js", "alignment.js", "clip.js", "list.js", "plots.js", "charts.js", "page.js")
 _POLICY = (
     "default-src 'none'; script-src {}; style-src 'unsafe-inline'; img-src data: blob:; "
     "media-src {}; base-uri 'none'; form-action 'none'"
@@ -65,7 +64,9 @@ def render_page(
 
     from csbench.report.html import lead
     from csbench.report.html.audio import Players
+    from csbench.report.html.chart_library import plotly_script
     from csbench.report.html.clips import Catalogue
+    from csbench.report.html.filters import FILTERS
     from csbench.report.html.layout import lay_out
 
     players = Players(evidence, folder, embed=options.embed_audio)
@@ -73,12 +74,12 @@ def render_page(
     layout = lay_out(summary, body, catalogue)
     scripts = ['"use strict";\n' + _assets(_SCRIPTS)]
     if any(section.has_chart for section in layout):
-        scripts.append(_plotly())
+        scripts.append(plotly_script())
     hashes = (b64encode(hashlib.sha256(each.encode()).digest()).decode() for each in scripts)
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
-    environment.filters["json"] = _json
+    environment.filters |= FILTERS
     page = environment.from_string(_assets(("page.html",))).render(
         fingerprint=mark,
         policy=_POLICY.format(
@@ -100,16 +101,3 @@ def render_page(
 
 def _assets(names: tuple[str, ...]) -> str:
     return "\n".join((_ASSETS / name).read_text(encoding="utf-8") for name in names)
-
-
-def _plotly() -> str:
-    """The chart library, from the package of its makers, whose Python side is slow to import."""
-    spec = find_spec("plotly")
-    if spec is None or spec.origin is None:
-        raise InputError("report.html needs the package plotly: install csbench again")
-    return (Path(spec.origin).parent / "package_data/plotly.min.js").read_text(encoding="utf-8")
-
-
-def _json(value: object) -> str:
-    """With no `<`, nothing in it can end its script element."""
-    return msgspec.json.encode(value).decode().replace("<", "\\u003c")
