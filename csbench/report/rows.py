@@ -116,7 +116,7 @@ class Row:
         self._capabilities.update([name for result in answers for name in result.capabilities])
         if not (scores := [result.scores for result in results if result.scores]):
             return
-        total, before = replace(Scores.total(scores), lost=()), len(self.cells)
+        total, before = Scores.total(scores), len(self.cells)
         self._total = self._total + total if self._total else total
         self._labelled.update(
             field
