@@ -1,9 +1,10 @@
 """How often the 95% intervals cover the truth, with made-up speakers whose rates are known.
 
-python -m benchmarks.intervals
+python -m benchmarks intervals
 """
 
-from benchmarks.measure import print_table
+from measure import print_table
+
 from tests.support.simulation import coverage
 
 SPEAKERS = (5, 8, 40)

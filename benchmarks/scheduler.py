@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import wave
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.request import urlopen
 
@@ -36,7 +37,8 @@ with ThreadPoolExecutor(int(sys.argv[2])) as pool:
 """
 
 
-def write_dataset(folder, clips):
+def write_dataset(folder, url, clips):
+    (folder / "csbench.toml").write_text(f'[providers.slow]\ntype = "openai"\nbase_url = "{url}"\n')
     (folder / "audio").mkdir()
     noise, rows = random.Random(0), []
     for number in range(clips):
@@ -50,7 +52,6 @@ def write_dataset(folder, clips):
 
 
 def compare(folder, url, clips, concurrency, delay):
-    (folder / "csbench.toml").write_text(f'[providers.slow]\ntype = "openai"\nbase_url = "{url}"\n')
     csbench = [sys.executable, "-m", "csbench", "run", "--manifest", "manifest.jsonl"]
     csbench += ["--provider", "slow", "--concurrency", concurrency]
     ideal = clips * delay / concurrency
@@ -82,18 +83,20 @@ def compare(folder, url, clips, concurrency, delay):
     )
 
 
-def main(clips=5000, concurrency=128, delay=0.5):
+@contextmanager
+def slow_server(delay):
     command = [sys.executable, Path(__file__).with_name("slow_server.py"), str(delay)]
-    with (
-        subprocess.Popen(command, stdout=subprocess.PIPE) as server,
-        tempfile.TemporaryDirectory() as scratch,
-    ):
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
         try:
-            write_dataset(Path(scratch), clips)
-            url = f"http://127.0.0.1:{int(server.stdout.readline())}"
-            compare(Path(scratch), url, clips, concurrency, delay)
+            yield f"http://127.0.0.1:{int(server.stdout.readline())}"
         finally:
             server.kill()
+
+
+def main(clips=5000, concurrency=128, delay=0.5):
+    with slow_server(delay) as url, tempfile.TemporaryDirectory() as scratch:
+        write_dataset(Path(scratch), url, clips)
+        compare(Path(scratch), url, clips, concurrency, delay)
 
 
 if __name__ == "__main__":
