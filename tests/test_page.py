@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 import csbench
 from csbench.records import Quality
 from csbench.report import overview
-from csbench.report.html import audio, chart_library, charts, clips
+from csbench.report.html import audio, chart_library, charts, clips, filters
 from csbench.report.mistakes import Mistakes
 from csbench.report.sections import sections
 from csbench.report.spreadsheet import delimited
@@ -96,6 +96,13 @@ def test_only_the_core_of_the_chart_library_is_included_with_its_licences():
     assert "Licensed under the MIT license" in script[:200]
     assert "Bundled license information" in script
     assert chart_library.core_of("var Plotly = another(layout);") == "var Plotly = another(layout);"
+
+
+def test_the_filters_add_markup_and_let_none_in():
+    assert filters.breakable("<i>room:2+g711 +3") == "&lt;i&gt;room:2+<wbr>g711 +3"
+    assert filters.with_commands("<i> csbench report --details N.") == (
+        "&lt;i&gt; <code>csbench report --details N</code>."
+    )
 
 
 def test_of_many_providers_the_chart_sets_the_leader_against_each():

@@ -78,6 +78,7 @@ def test_a_reader_filters_opens_a_clip_and_plays_it(browser, finished):
     with opened(browser, finished.results / "report.html") as page:
         sections = ["Overview", "Code-switching", "Robustness", "Clips", "Errors", "Provenance"]
         assert page.locator("nav a").all_inner_texts() == sections
+        assert page.locator("code").all_text_contents() == ["csbench report --embed-audio"]
         assert listed(page)[0] == ODD_ID
         page.get_by_label("Show").select_option("unanswered")
         assert listed(page) == ["c3"]

@@ -179,7 +179,8 @@ def differences(summary: Summary) -> list[Block]:
     ]
     note = (
         "Each is on the trials that both sides completed. Verdicts on WER are corrected for their "
-        "number (Holm), so an interval may just exclude zero and still be too close to call."
+        "number (Holm), so an interval may just exclude zero and still be too close to call. "
+        "Those on other metrics are not."
     )
     header = ["Metric", "Pair", "Verdict", "Difference", "Trials"]
     return [note, Table(header, rows, 3)] if rows else []

@@ -31,6 +31,8 @@ class Chart(Record, frozen=True, omit_defaults=False):
     axis: str
     points: list[Point]
     x_axis: str = ""
+    reach: float = 0
+    """Its axis goes at least this far, so that charts which stand side by side compare."""
 
 
 Part = tuple[str, Sequence[Block | Chart]]
@@ -191,10 +193,11 @@ def severities(summary: Summary) -> Iterator[Chart]:
         name, _, level = system.condition.partition(":")
         if level.isdecimal():
             families[name].append(point(system.provider, system.condition, wer, int(level)))
+    reach = min(100, max((each.value for own in families.values() for each in own), default=0))
     for name, points in families.items():
         if len({each.x for each in points}) > 1:
             ordered = clean + sorted(points, key=lambda each: each.x or 0)
-            yield Chart("curves", f"{name}, by severity", WER_AXIS, ordered, "Severity")
+            yield Chart("curves", f"{name}, by severity", WER_AXIS, ordered, "Severity", reach)
 
 
 def _baseline(summary: Summary) -> tuple[str, list[tuple[System, Figure]]]:

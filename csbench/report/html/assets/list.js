@@ -58,6 +58,10 @@ function showRows(count) {
   const body = byId("list").tBodies[0];
   body.append(...matches.slice(body.rows.length, body.rows.length + count).map(rowElement));
   byId("more").hidden = body.rows.length === matches.length;
+  const [some, all, shown] = [matches, data.clips, body.rows].map((clips) => clips.length.toLocaleString("en"));
+  const under = filters.condition.value === "clean" ? "" : ` under ${filters.condition.value}`;
+  const first = byId("more").hidden ? "" : ` The first ${shown} are shown.`;
+  byId("count").textContent = `${some} of ${all} clips, with each provider's WER${under}.${first}`;
 }
 
 function updateList() {
@@ -76,8 +80,6 @@ function updateList() {
   const heads = systems.map((at) => element("th", { className: "number" }, data.systems[at][0]));
   byId("list").tHead.replaceChildren(element("tr", {}, element("th", {}, "Clip"), ...heads));
   byId("list").tBodies[0].replaceChildren();
-  const [some, all] = [matches, data.clips].map((clips) => clips.length.toLocaleString("en"));
-  byId("count").textContent = `${some} of ${all} clips, with each provider's WER.`;
   showRows(ROWS_AT_ONCE);
 }
 

@@ -104,7 +104,7 @@ function planePlot(chart, theme) {
     scatter: { rangemode: "tozero", exponentformat: "none", separatethousands: true },
     paths: { range: [low - room, high + room] },
   }[chart.kind];
-  const up = chart.kind === "paths" ? { range: [0, 1.15 * Math.max(1, ...distinct(chart.points, "value"))] } : {};
+  const up = chart.kind === "paths" ? { range: [0, 1.15 * Math.max(1, ...distinct(chart.points, "value"))] } : { autorangeoptions: { include: chart.reach } };
   const axes = { xaxis: { title: chart.xAxis, ...across }, yaxis: { title: chart.axis, rangemode: "tozero", ...up } };
   return [traces(chart, theme, "y", place), { height: 290, showlegend: true, shapes, ...axes }];
 }
