@@ -12,13 +12,20 @@ from pathlib import Path
 from typing import BinaryIO
 
 from csbench.errors import AudioError
-from csbench.records import AudioSource
+from csbench.records import AudioSource, Record
 
 SMALL_BYTES = 4 << 20
 """A file of up to this size is held in memory. A larger one is read as it is needed."""
 _BLOCK = 1 << 16
 
-Stamp = tuple[str, int, int, int]
+
+class Stamp(Record, frozen=True):
+    """Differs once the file is written to, as a rule. It saves work, but proves nothing."""
+
+    path: str
+    size: int
+    modified: int
+    changed: int
 
 
 def file_hash(path: str) -> str:
@@ -41,10 +48,9 @@ def source_hash(source: AudioSource, hash_of_file: str) -> str:
 
 
 def stamp(path: str) -> Stamp:
-    """Differs once the file is written to, as a rule. It saves work, but proves nothing."""
     with _read_errors(path):
         stat = os.stat(path)  # noqa: PTH116
-    return path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+    return Stamp(path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
 
 
 def read_unchanged(source: AudioSource, expected_hash: str) -> bytes:
@@ -64,8 +70,8 @@ def open_unchanged(source: AudioSource, expected_hash: str) -> BinaryIO:
 
     A process hashes a large file once, however many stretches are cut from it.
     """
-    _, size, *_ = stamped = stamp(source.path)
-    if size <= SMALL_BYTES:
+    stamped = stamp(source.path)
+    if stamped.size <= SMALL_BYTES:
         return io.BytesIO(read_unchanged(source, expected_hash))
     with _read_errors(source.path):
         hash_of_file, checksums = _surveyed(stamped)
@@ -78,7 +84,7 @@ def open_unchanged(source: AudioSource, expected_hash: str) -> BinaryIO:
 def _surveyed(stamped: Stamp) -> tuple[str, "array[int]"]:
     """The file's hash, and from the same reading, a checksum of each block."""
     digest, checksums = hashlib.sha256(), array("I")
-    for block in _blocks(stamped[0]):
+    for block in _blocks(stamped.path):
         digest.update(block)
         checksums.append(zlib.crc32(block))
     return digest.hexdigest(), checksums

@@ -78,7 +78,7 @@ class AssemblyAI(_AssemblyAI, Polled):
 
     async def upload(self, upload: Upload) -> "httpx.Response":
         headers = {"Content-Type": "application/octet-stream"}
-        return await self.http.post("/v2/upload", content=upload.data, headers=headers)
+        return await self.http.post("/v2/upload", content=upload.content, headers=headers)
 
     async def submit(self, request: Json, upload: Upload, uploaded: str | None) -> "httpx.Response":
         return await self.http.post(self.path, json=request["fields"] | {"audio_url": uploaded})

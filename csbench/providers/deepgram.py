@@ -68,7 +68,9 @@ class Deepgram(_Deepgram, Direct):
 
     async def send(self, request: Json, upload: Upload) -> "httpx.Response":
         query, headers = as_form(request["fields"]), {"Content-Type": upload.media_type}
-        return await self.http.post(self.path, params=query, content=upload.data, headers=headers)
+        return await self.http.post(
+            self.path, params=query, content=upload.content, headers=headers
+        )
 
     @staticmethod
     def parse(raw: bytes, request: Json) -> Transcript:

@@ -101,7 +101,9 @@ class OpenAI(OpenAIAccount, Direct):
     async def send(self, request: Json, upload: Upload) -> "httpx.Response":
         try:
             reply = await self._create(
-                file=(upload.filename, upload.data), model=self.model, extra_body=request["fields"]
+                file=(upload.filename, upload.content),
+                model=self.model,
+                extra_body=request["fields"],
             )
         except self._status_error as error:
             return cast("httpx.Response", error.response)

@@ -7,7 +7,7 @@ import os
 import re
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, BinaryIO, ClassVar
 
 import msgspec
 
@@ -26,8 +26,22 @@ _MEDIA_TYPES = {"m4a": "audio/mp4", "mp3": "audio/mpeg"}
 
 
 class Upload(Record, frozen=True):
-    data: bytes
+    audio: bytes | BinaryIO
+    """Long audio stays in a file."""
     extension: str
+
+    @property
+    def content(self) -> bytes | BinaryIO:
+        """As httpx takes it in `content`."""
+        if not isinstance(self.audio, bytes):
+            self.audio.seek(0)
+        return self.audio
+
+    @property
+    def data(self) -> bytes:
+        """All of it in memory, for an adapter that can't send a file."""
+        content = self.content
+        return content if isinstance(content, bytes) else content.read()
 
     @property
     def filename(self) -> str:
@@ -39,9 +53,9 @@ class Upload(Record, frozen=True):
         return _MEDIA_TYPES.get(self.extension, f"audio/{self.extension}")
 
     @property
-    def part(self) -> tuple[str, bytes, str]:
+    def part(self) -> tuple[str, bytes | BinaryIO, str]:
         """As httpx takes it in `files`."""
-        return self.filename, self.data, self.media_type
+        return self.filename, self.content, self.media_type
 
 
 class Remote(Provider):

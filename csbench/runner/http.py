@@ -9,6 +9,7 @@ import httpx
 from httpx_aiohttp import HttpxAiohttpClient
 
 from csbench.providers.failure import Cause, Failure
+from csbench.runner.request_body import body_ready
 
 MAX_REPLY_BYTES = 256 << 20
 _NEVER_CONNECTED = (
@@ -34,7 +35,10 @@ class TimedClient(HttpxAiohttpClient):
         super().__init__(limits=httpx.Limits(max_connections=None, keepalive_expiry=4))
 
     async def send(self, request: httpx.Request, **_: Any) -> httpx.Response:
-        await request.aread()  # encoding the upload is our time, not the provider's
+        async with body_ready(request):
+            return await self._exchange(request)
+
+    async def _exchange(self, request: httpx.Request) -> httpx.Response:
         request.extensions["timeout"] = {"connect": 20}  # the whole attempt has its own deadline
         started = time.perf_counter()
         try:

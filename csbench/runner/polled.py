@@ -9,7 +9,7 @@ import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import Executor
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -50,6 +50,7 @@ class _Errand(msgspec.Struct):
     ticket: Ticket | None
     upload: Upload | None = None
     sending_ms: float = 0
+    files: AsyncExitStack = msgspec.field(default_factory=AsyncExitStack)
 
 
 class PolledBackend(HttpBackend[Polled]):
@@ -83,15 +84,21 @@ class PolledBackend(HttpBackend[Polled]):
     @asynccontextmanager
     async def prepared(self, job: Job) -> AsyncIterator[Attempt]:
         errand = _Errand(job, self._plan.tickets.get(job.key))
-        if errand.ticket is None:
-            errand.upload = await self._upload(job)
         try:
-            yield partial(self._attempt, errand)
+            async with errand.files:
+                if errand.ticket is None:
+                    await self._upload_of(errand)
+                yield partial(self._attempt, errand)
         except Failure:
             if errand.ticket and not errand.ticket.job:
                 await self._discard(errand)
             raise
         await self._discard(errand)
+
+    async def _upload_of(self, errand: _Errand) -> Upload:
+        if errand.upload is None:
+            errand.upload = await errand.files.enter_async_context(self._upload(errand.job))
+        return errand.upload
 
     async def _attempt(self, errand: _Errand) -> Response:
         if errand.ticket and errand.ticket.job:
@@ -100,9 +107,9 @@ class PolledBackend(HttpBackend[Polled]):
             except Failure as failure:
                 if failure.cause is not Cause.JOB_LOST:
                     raise
-        errand.upload = errand.upload or await self._upload(errand.job)
+        upload = await self._upload_of(errand)
         with self._budget.reserved(errand.job):
-            job_id = await self._submit(errand, errand.upload)
+            job_id = await self._submit(errand, upload)
         return await self._collect(errand, job_id, watched=True)
 
     async def _submit(self, errand: _Errand, upload: Upload) -> str:

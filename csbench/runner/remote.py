@@ -3,7 +3,7 @@
 import re
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Executor
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Generic, TypeVar
 
@@ -14,12 +14,11 @@ from csbench.providers.base import json_object
 from csbench.providers.failure import Cause, Failure, retry_after
 from csbench.providers.remote import Batch, Direct, Remote, Upload
 from csbench.records import Response
-from csbench.runner.audio import file_bytes, flac_bytes
 from csbench.runner.backend import Attempt
 from csbench.runner.budget import Budget
 from csbench.runner.plan import Job
 from csbench.runner.retry import Retrier
-from csbench.workers import in_pool
+from csbench.runner.upload import upload_for
 
 if TYPE_CHECKING:
     import httpx
@@ -110,29 +109,16 @@ class HttpBackend(RemoteBackend[BatchAdapter]):
             with anyio.CancelScope(shield=True):
                 await self._http.aclose()
 
-    async def _upload(self, job: Job) -> Upload:
-        """The file as it is where the vendor takes it, else as FLAC, which may also make it fit."""
+    def _upload(self, job: Job) -> AbstractAsyncContextManager[Upload]:
         self._check_length(job)
-        provider, audio = self._provider, job.audio
-        limit_mb = provider.settings.max_upload_mb or provider.max_upload_mb
-        upload = None
-        if audio.extension and audio.extension in provider.extensions:
-            upload = Upload(await to_thread.run_sync(file_bytes, job), audio.extension)
-        if upload is None or (len(upload.data) > limit_mb * 2**20 and audio.extension == "wav"):
-            upload = Upload(await in_pool(self._pool, flac_bytes, job), "flac")
-        if (size_mb := len(upload.data) / 2**20) > limit_mb:
-            raise Failure(
-                Cause.TOO_LARGE,
-                f"not sent: it is {size_mb:.1f} MB, and the limit is {limit_mb:g} MB "
-                "(max_upload_mb in the config)",
-            )
-        return upload
+        return upload_for(self._provider, job, self._pool)
 
 
 class DirectBackend(HttpBackend[Direct]):
     @asynccontextmanager
     async def prepared(self, job: Job) -> AsyncIterator[Attempt]:
-        yield partial(self._attempt, job, await self._upload(job))
+        async with self._upload(job) as upload:
+            yield partial(self._attempt, job, upload)
 
     async def _attempt(self, job: Job, upload: Upload) -> Response:
         with self._budget.reserved(job):

@@ -13,6 +13,7 @@ from csbench.providers.streaming import Streaming
 from csbench.records import Json
 from csbench.runner.sockets import Closed, Socket
 from csbench.runner.tasks import task_group
+from csbench.runner.upload import Pcm
 
 FRAME_MS = 100
 
@@ -36,7 +37,7 @@ class Session:
         except Closed as closed:
             raise self._ended_early(closed) from None
 
-    async def stream(self, pcm: bytes) -> StreamLog:
+    async def stream(self, pcm: Pcm) -> StreamLog:
         start = perf_counter()
         async with task_group() as tasks:
             tasks.start_soon(self._speak, pcm, start)
@@ -50,7 +51,7 @@ class Session:
         timed = map(Received, map(since_start, self._times), self._before + self._after)
         return StreamLog(since_start(self._audio_end), round(self._late * 1000, 2), list(timed))
 
-    async def _speak(self, pcm: bytes, start: float) -> None:
+    async def _speak(self, pcm: Pcm, start: float) -> None:
         """A frame is due when a microphone would have it, so one delay never adds to another."""
         provider = self._provider
         per_second = 2 * provider.sample_rate

@@ -8,12 +8,11 @@ import msgspec
 
 from csbench.providers.streaming import Streaming
 from csbench.records import Response
-from csbench.runner.audio import pcm_bytes
 from csbench.runner.backend import Attempt
 from csbench.runner.plan import Job
 from csbench.runner.remote import RemoteBackend
 from csbench.runner.retry import Retrier
-from csbench.workers import in_pool
+from csbench.runner.upload import Pcm, pcm_for
 
 
 class StreamingBackend(RemoteBackend[Streaming]):
@@ -32,12 +31,10 @@ class StreamingBackend(RemoteBackend[Streaming]):
     @asynccontextmanager
     async def prepared(self, job: Job) -> AsyncIterator[Attempt]:
         self._check_length(job)
-        rate = self._provider.sample_rate
-        pcm = await in_pool(self._pool, pcm_bytes, job, rate)
-        shortest = 2 * (rate * self._provider.shortest_ms // 1000)
-        yield partial(self._attempt, job, pcm.ljust(shortest, b"\0"))
+        async with pcm_for(self._provider, job, self._pool) as pcm:
+            yield partial(self._attempt, job, pcm)
 
-    async def _attempt(self, job: Job, pcm: bytes) -> Response:
+    async def _attempt(self, job: Job, pcm: Pcm) -> Response:
         provider = self._provider
         patience = provider.settings.timeout or 60
         async with AsyncExitStack() as stack:

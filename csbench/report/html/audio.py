@@ -70,24 +70,33 @@ class Players:
             url = self._data_url(recording) if self._room > 0 else ""
             self._room -= len(url)
             if self._room < 0 or not url:
-                raise AudioError(f"a page holds at most {_MOST_EMBEDDED_BYTES // 10**6} MB of it")
+                raise _full()
             self.embedded[recording.hash] = url
         return {"embedded": recording.hash}
 
     def _data_url(self, recording: Recording) -> str:
         """Of a stretch, only that stretch: the rest of the recording isn't the reader's to hear."""
-        from csbench.audio.decode import decode_through
+        from csbench.audio.container import opened
         from csbench.audio.encode import source_as_flac
-        from csbench.audio.identity import read_unchanged
+        from csbench.audio.identity import open_unchanged
 
         source = replace(recording.source, path=str(self._folder / recording.source.path))
+        most = _MOST_EMBEDDED_BYTES * 3 // 4  # in base 64
         try:
-            data = read_unchanged(source, recording.hash)
+            file = open_unchanged(source, recording.hash)
         except AudioError:
             raise AudioError("its file is not the one that the providers heard") from None
-        kind = _COMPRESSED.get(decode_through(source)[1] or "")
-        data = data if kind else source_as_flac(source, recording.hash)
+        with file, opened(source, recording.hash) as container:
+            kind = _COMPRESSED.get(container.extension or "") if source.is_whole else None
+            data = file.read(most + 1) if kind else b""
+        data = data or source_as_flac(source, recording.hash, most)
+        if len(data) > most:  # which leaves the room to shorter ones
+            raise _full()
         return f"data:audio/{kind or 'flac'};base64,{b64encode(data).decode()}"
+
+
+def _full() -> AudioError:
+    return AudioError(f"a page holds at most {_MOST_EMBEDDED_BYTES // 10**6} MB of it")
 
 
 def _link(recording: Recording) -> Json:
