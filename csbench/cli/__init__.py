@@ -27,10 +27,14 @@ class _Commands(click.Group):
         """Turn errors into messages and exit statuses."""
         try:
             return super().invoke(ctx)
-        except CsbenchError as error:
+        except BrokenPipeError:
+            raise  # click ends quietly, as a pipeline expects
+        except (CsbenchError, OSError) as error:
             from csbench.cli.terminal import printable
+            from csbench.storage.files import explained
 
-            click.echo(f"Error: {printable(str(error))}", err=True)
+            said = explained(error) if isinstance(error, OSError) else str(error)
+            click.echo(f"Error: {printable(said)}", err=True)
             ctx.exit(2)
         except KeyboardInterrupt:
             click.echo("Interrupted. The same command carries on from here.", err=True)
