@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -11,14 +12,26 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.option("--clear", metavar="PROVIDER", help="Delete a provider's responses, after asking.")
+@click.option(
+    "--clear-audio",
+    type=click.Choice(["spare", "all"]),
+    is_flag=False,
+    flag_value="spare",
+    help="Delete the rendered audio that is cheap to make again, or, after asking, all of it.",
+)
 @click.option("--yes", is_flag=True, help="Don't ask.")
 @click.option("--export", is_flag=True, help="Print every response, old and new, as JSON Lines.")
 @options.cache
 @options.config
 def cache(
-    clear: str | None, yes: bool, export: bool, cache: str | None, config: str | None
+    clear: str | None,
+    clear_audio: str | None,
+    yes: bool,
+    export: bool,
+    cache: str | None,
+    config: str | None,
 ) -> None:
-    """Show what the cache holds, export it, or clear a provider's part of it."""
+    """Show what the cache holds, export it, or clear a part of it."""
     from csbench.config import load_config
     from csbench.storage.cache import Cache
 
@@ -26,6 +39,10 @@ def cache(
     if not Cache.exists(folder):
         click.echo(f"The cache in {folder} is empty.", err=export)
         return
+    if clear_audio:  # which must work on a full disk, where the cache won't open
+        _clear_audio(folder, kept_too=clear_audio == "all", confirmed=yes)
+        if not (export or clear):
+            return
     with Cache(folder) as opened:
         if export:
             _export(opened)
@@ -38,6 +55,7 @@ def cache(
 def _show(cache: "Cache") -> None:
     from csbench.cli.terminal import print_table
     from csbench.report.tables import Table
+    from csbench.storage.renderings import RenderingFiles
     from csbench.storage.views import timestamp
 
     rows = [
@@ -51,6 +69,32 @@ def _show(cache: "Cache") -> None:
         for name, h in cache.holdings().items()
     ]
     print_table(Table(["Provider", "Responses", "Superseded", "Size", "Newest"], rows))
+    files = RenderingFiles(cache.folder)
+    for keep, kind in (False, "cheap to make again"), (True, "from enhancers and other models"):
+        if sizes := files.sizes(keep=keep):
+            click.echo(f"Rendered audio, {kind}: {_amount(sizes)}.")
+
+
+def _clear_audio(folder: Path, *, kept_too: bool, confirmed: bool) -> None:
+    from csbench.storage.renderings import RenderingFiles
+
+    files = RenderingFiles(folder)
+    kept = files.sizes(keep=True) if kept_too else []
+    if kept and not confirmed:
+        click.confirm(
+            f"Delete what enhancers and other models made ({_amount(kept)})? "
+            "If it comes out differently next time, it is paid for again",
+            abort=True,
+        )
+    spare = files.sizes(keep=False)
+    files.clear(keep=False)
+    if kept:
+        files.clear(keep=True)
+    click.echo(f"Deleted {_amount(spare + kept)}. Every response is kept.", err=True)
+
+
+def _amount(sizes: list[int]) -> str:
+    return f"{counted(len(sizes), 'file')}, {sum(sizes) / 1e6:,.1f} MB"
 
 
 def _export(cache: "Cache") -> None:
