@@ -1,15 +1,15 @@
-"""A program that reads one audio file and writes another. No shell is involved."""
+"""A program that reads one audio file and writes another. No shell sees its arguments."""
 
 import os
 import re
-import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from csbench.audio.encode import to_wav
+from csbench.audio.scratch import scratch_folder
 from csbench.conditions.effects.levels import read
 from csbench.conditions.recipe import Action
 from csbench.conditions.rendering import Rendering
@@ -24,8 +24,8 @@ _LAST_BYTES = 400
 def process(audio: Rendering, action: Action) -> Rendering:
     setup, seconds = action.setup, len(audio.samples) / audio.rate
     timeout = setup["timeout"] or _SECONDS_TO_START + _TIMES_THE_AUDIO * seconds
-    with tempfile.TemporaryDirectory(prefix="csbench-", ignore_cleanup_errors=True) as folder:
-        files = {f"{{{name}}}": Path(folder, f"{name}.wav") for name in ("input", "output")}
+    with scratch_folder() as folder:
+        files = {f"{{{name}}}": folder / f"{name}.wav" for name in ("input", "output")}
         files["{input}"].write_bytes(to_wav(audio.samples, audio.rate))
         arguments = [
             re.sub(r"\{(in|out)put\}", lambda found: str(files[found[0]]), argument)
@@ -47,7 +47,7 @@ def process(audio: Rendering, action: Action) -> Rendering:
 
 def _run(command: list[str], folder: str, timeout: float) -> None:
     # A file, since a pipe stays open for as long as any of the command's children does.
-    with tempfile.TemporaryFile() as said:
+    with tempfile.TemporaryFile() as said, _process_group() as group:
         try:
             child = subprocess.Popen(
                 command,
@@ -55,14 +55,15 @@ def _run(command: list[str], folder: str, timeout: float) -> None:
                 stdin=subprocess.DEVNULL,
                 stdout=said,
                 stderr=said,
-                start_new_session=True,
+                process_group=group,
             )
         except (OSError, ValueError) as error:
             raise InputError(f"its command can't be started ({error})") from None
         try:
             status = child.wait(timeout)
         except subprocess.TimeoutExpired:
-            _kill(child)
+            child.kill()
+            child.wait()
             raise InputError(f"its command ran past its `timeout` of {timeout:.3g} s") from None
         if status:
             said.seek(max(said.seek(0, os.SEEK_END) - _LAST_BYTES, 0))
@@ -70,10 +71,16 @@ def _run(command: list[str], folder: str, timeout: float) -> None:
             raise InputError(f"its command ended with status {status}: {last or 'no message'}")
 
 
-def _kill(child: "subprocess.Popen[bytes]") -> None:
-    with suppress(ProcessLookupError):
-        if sys.platform == "win32":
-            child.kill()
-        else:
-            os.killpg(child.pid, signal.SIGKILL)
-    child.wait()
+@contextmanager
+def _process_group() -> Iterator[int | None]:
+    """One whose members are all killed if this block raises, or this process dies, even by kill -9.
+
+    Its leader waits on a pipe from this process. If that closes with nothing said, it kills them.
+    """
+    if sys.platform == "win32":
+        yield None
+        return
+    watch = ["/bin/sh", "-c", "read done || kill -s KILL 0"]
+    with subprocess.Popen(watch, stdin=subprocess.PIPE, process_group=0) as leader:
+        yield leader.pid
+        leader.communicate(b"\n")

@@ -1,0 +1,46 @@
+"""Temporary folders for audio, which don't pile up even if their processes are killed."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+_PREFIX = "csbench-scratch-"
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A lock beside it, which ends with its process, tells others that it is in use."""
+    folder = _swept(tempfile.gettempdir()) / f"{_PREFIX}{os.urandom(8).hex()}"
+    with _removing(folder, wait=True):
+        folder.mkdir(0o700)
+        yield folder
+
+
+@cache
+def _swept(home: str) -> Path:
+    for lock in Path(home).glob(f"{_PREFIX}*.lock"):
+        # It may be in use, or another user's.
+        with suppress(OSError), _removing(lock.with_suffix(""), wait=False):
+            pass
+    return Path(home)
+
+
+@contextmanager
+def _removing(folder: Path, *, wait: bool) -> Iterator[None]:
+    import filelock
+
+    lock = folder.with_suffix(".lock")
+    held = filelock.FileLock(lock, blocking=wait, thread_local=False).acquire()
+    try:
+        with held:
+            try:
+                yield
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+    finally:
+        with suppress(OSError):
+            lock.unlink()
