@@ -89,6 +89,7 @@ class RemoteBackend(Generic[Adapter]):
 
     def _quoted(self, text: str) -> str:
         """Servers echo a key that they refuse, whole or with its middle starred out."""
+        text = text[:10_000]  # a reply can run to many megabytes
         if key := self._provider.key:
             text = re.sub(rf"{re.escape(key)}|[\w-]{{1,20}}\*{{3,}}\w*", "[key]", text)
         return " ".join(text.split())[:400]

@@ -10,9 +10,13 @@ import anyio
 import httpx
 import msgspec
 
-from csbench.providers.failure import Failure
+from csbench.providers.failure import Cause, Failure
 from csbench.providers.streaming import Outgoing
 from csbench.runner.http import network_failure
+from csbench.runner.intake import Intake
+
+_HELD_BYTES_A_SECOND = 256 << 10  # partials that repeat a long turn word by word come to this
+_MESSAGE_BYTES_A_SECOND = 4 << 10  # one message may hold the whole transcript
 
 
 class Closed(Exception):
@@ -22,8 +26,12 @@ class Closed(Exception):
 
 
 class Socket:
-    def __init__(self, socket: aiohttp.ClientWebSocketResponse) -> None:
+    def __init__(
+        self, socket: aiohttp.ClientWebSocketResponse, count: Callable[[int], None]
+    ) -> None:
         self._socket = socket
+        self._count = count
+        self._received = 0
 
     async def send(self, message: Outgoing) -> bool:
         """False once the socket is closed. It is `receive` that finds out why."""
@@ -37,12 +45,18 @@ class Socket:
         return True
 
     async def receive(self) -> str | bytes:
+        self._received += 1
+        if self._received % 64 == 0:  # a flood is always ready, so no deadline would get its turn
+            await anyio.lowlevel.checkpoint()
         message = await self._socket.receive()
         if message.type in (aiohttp.WSMsgType.TEXT, aiohttp.WSMsgType.BINARY):
             data: str | bytes = message.data
+            self._count(1000 + 4 * len(data))  # about what it takes once parsed
             return data
         if message.type is aiohttp.WSMsgType.CLOSE:
             raise Closed(message.data, message.extra or "")
+        if getattr(message.data, "code", None) == aiohttp.WSCloseCode.MESSAGE_TOO_BIG:
+            raise Failure(Cause.REJECTED, f"a message went on too long: {message.data}")
         raise Closed(1006, str(message.data or ""))
 
 
@@ -60,6 +74,7 @@ class Sockets:
         self._proxy = None if proxy_bypass(url.netloc) else proxy
         self._headers = headers
         self._refusal = refusal
+        self._intake = Intake()
         self._ssl = httpx.create_ssl_context()  # trust what batch requests trust
 
     async def __aenter__(self) -> None:
@@ -74,15 +89,17 @@ class Sockets:
             await self._session.close()
 
     @asynccontextmanager
-    async def opened(self, url: str) -> AsyncIterator[Socket]:
+    async def opened(self, url: str, audio_seconds: float) -> AsyncIterator[Socket]:
+        longest = (1 << 20) + int(audio_seconds * _MESSAGE_BYTES_A_SECOND)
         try:
             socket = await self._session.ws_connect(
-                url, headers=self._headers, proxy=self._proxy, max_msg_size=64 << 20
+                url, headers=self._headers, proxy=self._proxy, max_msg_size=longest
             )
         except (aiohttp.ClientError, OSError, UnicodeError) as error:
             raise network_failure(error) from None
         try:
-            yield Socket(socket)
+            with self._intake.reply(audio_seconds * _HELD_BYTES_A_SECOND) as count:
+                yield Socket(socket, count)
         finally:
             with anyio.move_on_after(1, shield=True):  # an open socket can go on being billed
                 await socket.close()

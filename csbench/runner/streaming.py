@@ -36,14 +36,14 @@ class StreamingBackend(RemoteBackend[Streaming]):
 
     async def _attempt(self, job: Job, pcm: Pcm) -> Response:
         provider = self._provider
-        patience = provider.settings.timeout or 60
+        patience, seconds = provider.settings.timeout or 60, job.audio.duration_ms / 1000
         async with AsyncExitStack() as stack:
             # Once audio has been sent, no failure gives its cost back.
             with self._budget.reserved(job), self._within(patience):
-                url = provider.url(job.request)
-                session = self._session(await stack.enter_async_context(self._sockets.opened(url)))
+                socket = self._sockets.opened(provider.url(job.request), seconds)
+                session = self._session(await stack.enter_async_context(socket))
                 await session.begin(job.request)
-            with self._within(job.audio.duration_ms / 1000 + provider.linger_seconds + patience):
+            with self._within(seconds + provider.linger_seconds + patience):
                 log = await session.stream(pcm)
         latency_ms = log.messages[-1].at_ms - log.audio_end_ms
         return self._response(job, msgspec.json.encode(log), latency_ms)
