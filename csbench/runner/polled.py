@@ -51,6 +51,7 @@ class _Errand(msgspec.Struct):
     upload: Upload | None = None
     sending_ms: float = 0
     files: AsyncExitStack = msgspec.field(default_factory=AsyncExitStack)
+    has_lost_a_job: bool = False
 
 
 class PolledBackend(HttpBackend[Polled]):
@@ -71,9 +72,11 @@ class PolledBackend(HttpBackend[Polled]):
 
     @asynccontextmanager
     async def running(self, retrier: Retrier) -> AsyncIterator[None]:
-        self._retrier = retrier
+        self._retrier, cache = retrier, self._shared.cache
         async with super().running(retrier):
             for ticket in self._plan.leftovers:
+                if not await in_pool(self._shared.cache_thread, cache.has_ticket, ticket):
+                    continue  # another run, which shares the cache, is seeing to it
                 if not await self._delete(ticket):
                     break  # the rest would fare no better, and the run is waiting
             yield
@@ -107,6 +110,10 @@ class PolledBackend(HttpBackend[Polled]):
             except Failure as failure:
                 if failure.cause is not Cause.JOB_LOST:
                     raise
+        if errand.has_lost_a_job:  # another run may have collected it, and then deleted it
+            kept = partial(self._shared.cache.response, errand.job.key, self._plan.refresh.since)
+            if response := await in_pool(self._shared.cache_thread, kept):
+                return response
         upload = await self._upload_of(errand)
         with self._budget.reserved(errand.job):
             job_id = await self._submit(errand, upload)
@@ -153,6 +160,7 @@ class PolledBackend(HttpBackend[Polled]):
             raise _uncollected(f"it was not done within {seconds:g} s") from None
         except Failure as failure:
             if failure.cause is Cause.JOB_LOST:
+                errand.has_lost_a_job = True
                 await self._discard(errand)
             elif failure.cause not in STOPS_PROVIDER:
                 raise _uncollected(failure.message) from None
@@ -181,6 +189,7 @@ class PolledBackend(HttpBackend[Polled]):
                 timely = watched and delay <= max(1, interval)
                 return reply, state, (now - started) * 1000 if timely else None
             last = now
+            del reply  # it may be large, and there is one for every job
 
     async def _poll(self, job_id: str) -> tuple["httpx.Response", State | Failure]:
         """A failed poll is raised, to be tried again. A failed job is returned."""

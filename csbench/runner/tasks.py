@@ -7,12 +7,13 @@ from contextlib import asynccontextmanager, contextmanager
 import anyio
 from anyio.abc import TaskGroup
 
-from csbench.errors import CsbenchError, counted
+from csbench.errors import CsbenchError, StorageError, counted
 from csbench.providers.failure import Failure
 
 log = logging.getLogger("csbench")
 
 GRACE_SECONDS = 5
+FAULT_GRACE_SECONDS = 120  # nobody has asked for this stop, so nobody is waiting for it
 
 
 @asynccontextmanager
@@ -32,6 +33,13 @@ class Grace:
 
     def __init__(self) -> None:
         self._scopes: set[anyio.CancelScope] = set()
+        self._whole = anyio.CancelScope()
+        self._seconds = GRACE_SECONDS
+
+    def halt(self) -> None:
+        """Start nothing more from this instant, as answers can no longer be stored."""
+        self._seconds = FAULT_GRACE_SECONDS
+        self._whole.cancel()
 
     @contextmanager
     def protect(self) -> Iterator[None]:
@@ -39,6 +47,9 @@ class Grace:
             self._scopes.add(scope)
             try:
                 yield
+            except StorageError:
+                self.halt()
+                raise
             finally:
                 self._scopes.remove(scope)
 
@@ -53,6 +64,7 @@ class Grace:
                 tasks.cancel_scope.cancel()
 
         async with task_group() as tasks:
+            self._whole = tasks.cancel_scope
             tasks.start_soon(self._watch)
             for function in functions:
                 tasks.start_soon(run_one, function)
@@ -63,8 +75,8 @@ class Grace:
         finally:
             if self._scopes:
                 waiting = counted(len(self._scopes), "request")
-                log.info("Stopping. Waiting up to %d s for %s in flight.", GRACE_SECONDS, waiting)
-                with anyio.CancelScope(shield=True), anyio.move_on_after(GRACE_SECONDS):
+                log.info("Stopping. Waiting up to %d s for %s in flight.", self._seconds, waiting)
+                with anyio.CancelScope(shield=True), anyio.move_on_after(self._seconds):
                     while self._scopes:  # noqa: ASYNC110
                         await anyio.sleep(0.02)
                 for scope in self._scopes:

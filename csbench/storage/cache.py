@@ -1,25 +1,27 @@
-"""The cache keeps what was paid for. It never evicts, never unpickles, and syncs every write."""
+"""The cache keeps what was paid for."""
 
 import hashlib
 import logging
-import zlib
+import sqlite3
+import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
-import diskcache
 import msgspec
-from diskcache.core import DBNAME, MODE_RAW
 
 from csbench.errors import StorageError
 from csbench.records import AudioInfo, Json, Quality, Record, Rendered, Response, Ticket
-from csbench.storage.files import storage_errors
+from csbench.storage.database import FILE, Damaged, Database, drafting, install, is_damage
+from csbench.storage.files import repair_command, storage_errors
+from csbench.storage.rescue import Rescue
 
 log = logging.getLogger("csbench")
 T = TypeVar("T")
 
 FORMAT_VERSION = 1
+_RESPONSES = ("response:", "earlier:")
 
 
 def request_key(audio_hash: str, provider_type: str, request: Json) -> str:
@@ -42,72 +44,86 @@ class Holding(msgspec.Struct):
     newest: float = 0
 
 
+class DamagedCache(StorageError):
+    """Its file is beyond use until it is repaired."""
+
+
 class Cache:
     """`response:KEY` is the newest answer to a request, `earlier:KEY:TIME` one that it superseded,
     `ticket:KEY:TIME` a job that is still at its vendor, and `audio:HASH` what checking that audio
     found. A value is a CRC-32, then MessagePack.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, refuge: Path | None = None) -> None:
+        """`refuge` is another folder to leave responses in, should this one not take them."""
         self.folder = folder
         self._place = f"the cache in {folder}"
-        with storage_errors(self._place):
-            self._disk = diskcache.Cache(
-                str(folder.absolute()),
-                disk=_BytesOnly,
-                eviction_policy="none",
-                sqlite_synchronous=2,  # FULL
-            )
-            version = self._get("format", int)
-            if version is None:
-                self._set("format", FORMAT_VERSION)
-            elif version > FORMAT_VERSION:
-                raise StorageError(f"{self._place} was written by a newer csbench: upgrade")
+        self._opened_at = time.time()
+        self._has_warned = False
+        self._failure: StorageError | None = None
+        with self._errors():
+            self._disk = self._open()
+            self._rescue = Rescue([folder, refuge] if refuge else [folder])
+            for entries in self._rescue.left_over():
+                self.restore(entries)
+            if refuge:
+                self._rescue.reserve()
 
     @staticmethod
     def exists(folder: Path) -> bool:
-        return Path(folder, DBNAME).exists()
+        return Path(folder, FILE).exists()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._rescue.close()
         self._disk.close()
 
     def response(self, key: str, not_before: float = 0) -> Response | None:
-        with storage_errors(self._place):
+        with self._errors():
             held = self._get(f"response:{key}", Held)
         return held.response if held and held.response.fetched_at >= not_before else None
 
     def keep(self, provider: str, responses: Iterable[tuple[str, Response]]) -> None:
         """Store responses by key, in one durable step. None ever overwrites another."""
+        held = [(key, Held(provider, response)) for key, response in responses]
+        new = ((f"response:{k}", h) for k, h in held if h.response.fetched_at >= self._opened_at)
+        with self._rescuing(new), self._transaction():
+            for key, each in held:
+                self._keep(key, each)
+
+    def restore(self, entries: Iterable[tuple[str, bytes]]) -> None:
+        """Take in entries that were rescued or salvaged, by name."""
         with self._transaction():
-            for key, response in responses:
-                new, old = Held(provider, response), self._get(f"response:{key}", Held)
-                if old and _same_answer(old.response, response):
-                    continue
-                if old:
-                    old, new = sorted([old, new], key=lambda held: held.response.fetched_at)
-                    self._set(f"earlier:{key}:{old.response.fetched_at!r}", old)
-                self._set(f"response:{key}", new)
+            for name, packed in entries:
+                if not name.startswith(_RESPONSES):
+                    self._disk.save(name, packed)
+                elif held := self._decoded(packed, Held):
+                    self._keep(name.split(":")[1], held)
 
     def tickets(self, account: str) -> list[Ticket]:
         """Oldest first."""
-        with storage_errors(self._place):
+        with self._errors():
             found = (self._get(name, Ticket) for name in self._disk if name.startswith("ticket:"))
             own = [ticket for ticket in found if ticket and ticket.account == account]
         return sorted(own, key=lambda ticket: ticket.started_at)
 
     def keep_ticket(self, ticket: Ticket) -> None:
-        with storage_errors(self._place):
+        with self._rescuing([(_ticket_name(ticket), ticket)]), self._transaction():
             self._set(_ticket_name(ticket), ticket)
 
+    def has_ticket(self, ticket: Ticket) -> bool:
+        """False once it has been dropped or has moved on, as another run's may."""
+        with self._errors():
+            return self._get(_ticket_name(ticket), Ticket) == ticket
+
     def drop_ticket(self, ticket: Ticket) -> None:
-        with storage_errors(self._place):
-            self._disk.delete(_ticket_name(ticket), retry=True)
+        with self._transaction():
+            self._disk.delete(_ticket_name(ticket))
 
     def audio_infos(self, hashes: Iterable[str]) -> dict[str, AudioInfo]:
-        with storage_errors(self._place):
+        with self._errors():
             found = (self._get(f"audio:{audio_hash}", AudioInfo) for audio_hash in hashes)
             return {info.hash: info for info in found if info}
 
@@ -117,7 +133,7 @@ class Cache:
                 self._set(f"audio:{info.hash}", info)
 
     def renderings(self, recipe_hashes: Iterable[str]) -> dict[str, Rendered]:
-        with storage_errors(self._place):
+        with self._errors():
             found = ((each, self._get(f"recipe:{each}", Rendered)) for each in recipe_hashes)
             return {recipe_hash: rendered for recipe_hash, rendered in found if rendered}
 
@@ -127,12 +143,12 @@ class Cache:
                 self._set(f"recipe:{recipe_hash}", rendered)
 
     def qualities(self, keys: Iterable[str]) -> dict[str, Quality]:
-        with storage_errors(self._place):
+        with self._errors():
             found = ((key, self._get(f"quality:{key}", Quality)) for key in keys)
             return {key: quality for key, quality in found if quality}
 
     def keep_quality(self, key: str, quality: Quality) -> None:
-        with storage_errors(self._place):
+        with self._transaction():
             self._set(f"quality:{key}", quality)
 
     def forget_rendering(self, recipe_hash: str) -> None:
@@ -160,57 +176,84 @@ class Cache:
                 del self._disk[name]
 
     def _named_responses(self) -> Iterator[tuple[str, Held]]:
-        with storage_errors(self._place):
+        with self._errors():
             for name in self._disk:
-                if name.startswith(("response:", "earlier:")) and (held := self._get(name, Held)):
+                if name.startswith(_RESPONSES) and (held := self._get(name, Held)):
                     yield name, held
+
+    def _open(self) -> Database:
+        if not self.exists(self.folder):
+            with drafting(self.folder) as draft:
+                if not self.exists(self.folder):  # another run may have been making it
+                    with Database(draft) as new:
+                        new.save("format", msgspec.msgpack.encode(FORMAT_VERSION))
+                    install(draft)
+        # SQLite and diskcache would take these for a new cache, and all would be paid for again.
+        if not (self.folder / FILE).stat().st_size:
+            raise Damaged(f"{FILE} is empty")
+        disk = Database(self.folder)
+        if (version := disk.load("format")) is None:
+            disk.close()
+            raise Damaged("its entries are gone")
+        if (self._decoded(version, int) or 0) > FORMAT_VERSION:
+            raise StorageError(f"{self._place} was written by a newer csbench: upgrade")
+        return disk
+
+    def _keep(self, key: str, new: Held) -> None:
+        if old := self._get(f"response:{key}", Held):
+            if old.response.fetched_at == new.response.fetched_at:
+                return  # a results folder's copy, which has no checksum and may have another price
+            old, new = sorted([old, new], key=lambda held: held.response.fetched_at)
+            self._set(f"earlier:{key}:{old.response.fetched_at!r}", old)
+        self._set(f"response:{key}", new)
+
+    @contextmanager
+    def _rescuing(self, entries: Iterable[tuple[str, object]]) -> Iterator[None]:
+        """After one failure the database is left alone, as it would use up the last of the room."""
+        try:
+            if self._failure:
+                raise StorageError(*self._failure.args)
+            yield
+        except StorageError as failure:
+            self._failure = failure
+            self._rescue.save({name: msgspec.msgpack.encode(value) for name, value in entries})
+            raise
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        with storage_errors(self._place):
+            try:
+                yield
+            except (sqlite3.Error, UnicodeError) as error:
+                if isinstance(error, sqlite3.Error) and not is_damage(error):
+                    raise
+                fix = f"{repair_command(cache=self.folder)} gets back all that can be read"
+                said = f"can't use {self._place}: it is damaged ({str(error)[:80]}). {fix}"
+                raise DamagedCache(said) from None
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
-        with storage_errors(self._place), self._disk.transact(retry=True):
+        with self._errors(), self._disk.writing():
             yield
 
-    def _set(self, key: str, value: object) -> None:
-        packed = msgspec.msgpack.encode(value)
-        self._disk.set(key, zlib.crc32(packed).to_bytes(4) + packed, retry=True)
+    def _set(self, name: str, value: object) -> None:
+        self._disk.save(name, msgspec.msgpack.encode(value))
 
-    def _get(self, key: str, kind: type[T]) -> T | None:
-        value = self._disk.get(key, retry=True)
-        if value is None:
-            return None
-        if len(value) <= 4 or zlib.crc32(value[4:]).to_bytes(4) != value[:4]:
-            log.warning("An entry of %s is damaged, and counts as missing.", self._place)
-            return None
-        return msgspec.msgpack.decode(value[4:], type=kind)
+    def _get(self, name: str, kind: type[T]) -> T | None:
+        packed = self._disk.load(name)
+        return None if packed is None else self._decoded(packed, kind)
 
-
-def _same_answer(one: Response, other: Response) -> bool:
-    """A results folder's copy may have been priced again."""
-    return one.fetched_at == other.fetched_at and one.raw == other.raw
+    def _decoded(self, packed: bytes, kind: type[T]) -> T | None:
+        with suppress(msgspec.DecodeError):
+            return msgspec.msgpack.decode(packed, type=kind)
+        if not self._has_warned:
+            self._has_warned = True
+            log.warning(
+                "An entry of %s is damaged. Any such counts as missing, and may be paid for again.",
+                self._place,
+            )
+        return None
 
 
 def _ticket_name(ticket: Ticket) -> str:
     return f"ticket:{ticket.key}:{ticket.started_at!r}"
-
-
-class _BytesOnly(diskcache.Disk):  # type: ignore[misc]
-    """Text keys and byte values, all inside SQLite.
-
-    diskcache's own Disk unpickles any row that asks for it (CVE-2025-69872), and puts large
-    values in side files, which it neither syncs nor checks.
-    """
-
-    def put(self, key: str) -> tuple[str, bool]:
-        return key, True
-
-    def get(self, key: Any, raw: bool) -> str:
-        return key if raw and isinstance(key, str) else ""
-
-    def store(self, value: bytes, read: bool, key: Any = None) -> tuple[int, int, None, bytes]:
-        return 0, MODE_RAW, None, value
-
-    def fetch(self, mode: int, filename: str | None, value: Any, read: bool) -> bytes:
-        return value if mode == MODE_RAW and isinstance(value, bytes) else b""
-
-    def remove(self, file_path: str) -> None:
-        """There are no side files, so a row that names one must not get it deleted."""

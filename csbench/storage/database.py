@@ -1,0 +1,128 @@
+"""The cache's file: diskcache that never evicts, never unpickles, and syncs and checks entries."""
+
+import shutil
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import diskcache
+from diskcache.core import DBNAME, MODE_RAW
+
+from csbench.storage.files import sqlite_code
+
+FILE: str = DBNAME
+
+
+class Damaged(sqlite3.DatabaseError):
+    """Damage that SQLite itself doesn't notice."""
+
+
+def is_damage(error: BaseException | None) -> bool:
+    """SQLite gives a plain error for a missing table, and Python no code for text gone bad."""
+    codes = "SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_TOOBIG", ""
+    return isinstance(error, sqlite3.DatabaseError) and sqlite_code(error) in codes
+
+
+def sealed(data: bytes) -> bytes:
+    return zlib.crc32(data).to_bytes(4) + data
+
+
+def unsealed(value: object, name: str = "", tag: object = None) -> bytes:
+    """Empty if it is damaged. The tag, which older entries lack, ties a value to its name."""
+    if not isinstance(value, bytes) or tag not in (None, _tag(name)):
+        return b""
+    return value[4:] if zlib.crc32(value[4:]).to_bytes(4) == value[:4] else b""
+
+
+def _tag(name: str) -> int:
+    return zlib.crc32(name.encode())
+
+
+class Database(diskcache.Cache):  # type: ignore[misc]
+    def __init__(self, folder: Path) -> None:
+        try:
+            super().__init__(
+                str(folder.absolute()),
+                disk=_BytesOnly,
+                eviction_policy="none",
+                sqlite_synchronous=2,  # FULL
+            )
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise Damaged("its settings are unreadable") from error
+
+    def load(self, name: str) -> bytes | None:
+        """None if it is missing, and empty if it is damaged."""
+        value, tag = self.get(name, tag=True)
+        return None if value is None else unsealed(value, name, tag)
+
+    def save(self, name: str, data: bytes) -> None:
+        self.set(name, sealed(data), tag=_tag(name))
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """A transaction. It waits for other runs, but diskcache would retry any error for ever."""
+        with ExitStack() as stack:
+            while True:
+                try:
+                    stack.enter_context(self.transact())
+                    break
+                except diskcache.Timeout as timeout:
+                    if sqlite_code(timeout.__context__) != "SQLITE_BUSY":
+                        raise timeout.__context__ from None
+            try:
+                yield
+            except sqlite3.Error:
+                if not self._con.in_transaction:  # or diskcache's rollback would hide the error
+                    self._con.execute("BEGIN")
+                raise
+
+
+@contextmanager
+def drafting(folder: Path) -> Iterator[Path]:
+    """A folder to build a database in, so that the real one is never seen empty or half made."""
+    import filelock
+
+    folder.mkdir(parents=True, exist_ok=True)
+    draft = folder / f".{FILE}.draft"
+    with filelock.FileLock(folder / f".{FILE}.lock"):
+        shutil.rmtree(draft, ignore_errors=True)
+        try:
+            yield draft
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def install(draft: Path) -> None:
+    """Put a closed draft in the place of its folder's database."""
+    if (draft / f"{FILE}-wal").exists():  # closing says nothing of a full disk
+        with closing(sqlite3.connect(draft / FILE)) as db:
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    for ending in ("-wal", "-shm"):
+        (draft.parent / f"{FILE}{ending}").unlink(missing_ok=True)
+    (draft / FILE).replace(draft.parent / FILE)
+
+
+class _BytesOnly(diskcache.Disk):  # type: ignore[misc]
+    """Text keys and byte values, all inside SQLite.
+
+    diskcache's own Disk unpickles any row that asks for it (CVE-2025-69872), and puts large
+    values in side files, which it neither syncs nor checks.
+    """
+
+    def put(self, key: str) -> tuple[str, bool]:
+        return key, True
+
+    def get(self, key: Any, raw: bool) -> str:
+        return key if raw and isinstance(key, str) else ""
+
+    def store(self, value: bytes, read: bool, key: Any = None) -> tuple[int, int, None, bytes]:
+        return 0, MODE_RAW, None, value
+
+    def fetch(self, mode: int, filename: str | None, value: Any, read: bool) -> bytes:
+        return value if mode == MODE_RAW and isinstance(value, bytes) else b""
+
+    def remove(self, file_path: str) -> None:
+        """There are no side files, so a row that names one must not get it deleted."""
