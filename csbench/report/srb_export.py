@@ -15,6 +15,7 @@ from csbench.scoring.scorer import Scorer
 from csbench.scoring.scores import CER, WER, Metric
 from csbench.storage.files import storage_errors
 from csbench.storage.names import FolderNames
+from csbench.storage.ownership import make_way
 from csbench.storage.packed import in_parts
 from csbench.storage.results import Results
 
@@ -99,6 +100,7 @@ def _utterances(
 def _table(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Iterable[Line]], None]]:
     """With pandas' unnamed index first."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    make_way(path, "[,\t]".join(["", *columns]).encode() + rb"\r?\n")
     numbers = count()
     with delimited(path) as add:
         add([("", *columns)])

@@ -12,7 +12,8 @@ from csbench.report.sections import sections
 from csbench.report.summary import Summary
 from csbench.report.trials_csv import write_trials
 from csbench.storage.files import replacing, storage_errors, write_file
-from csbench.storage.results import REPORTS, STORE
+from csbench.storage.ownership import REPORTS, make_way
+from csbench.storage.results import STORE
 
 
 def write_reports(
@@ -21,6 +22,8 @@ def write_reports(
     """With `reuse`, a page and a CSV that show these very results are left as they are."""
     body = dict(sections(summary))
     with storage_errors(f"the folder {folder}"):
+        for name, beginning in REPORTS.items():
+            make_way(folder / name, beginning)
         for name, parts in ("report.json", report_json), ("errors.json", errors_json):
             with replacing(folder / name) as file:
                 file.writelines(parts(summary))

@@ -23,16 +23,17 @@ from csbench.records import (
     Trial,
 )
 from csbench.storage import rows
+from csbench.storage.files import check_writable
 from csbench.storage.names import FolderNames
+from csbench.storage.ownership import REPORTS
 from csbench.storage.packed import in_parts
 from csbench.storage.rows import Answer, Outcome, StoredClip, StoredRendering
-from csbench.storage.views import remove_view
+from csbench.storage.views import claim_views, remove_view
 from csbench.version import code_version
 
 T = TypeVar("T")
 
 STORE = "results.sqlite"
-REPORTS = ("report.json", "report.md", "errors.json", "report.html", "trials.csv")
 _HEARING = "clip_id = ? AND condition = ? AND draw = ?"
 _TRIAL = f"provider = ? AND {_HEARING}"
 _NOT_ASKED = Problem("pending", "interrupted", "the run ended before this trial was answered")
@@ -173,9 +174,10 @@ class Results:
         changed = self.has_changed(info)
         info = msgspec.json.decode(msgspec.json.encode(info), type=ProviderInfo)
         if info.name not in self.providers:
-            taken = [*self._provider_folders.values(), *REPORTS]
+            taken = [*self._provider_folders.values(), *REPORTS, "srb-export"]
             names = FolderNames([*taken, STORE, f"{STORE}-journal"])
-            self._provider_folders[info.name] = names.claim(info.name)
+            self._provider_folders[info.name] = claim_views(self.folder, names, info.name)
+        check_writable(self.folder / self._provider_folders[info.name])
         with self.transaction():
             if changed:
                 self._delete("provider = ?", info.name)
