@@ -30,7 +30,7 @@ from csbench.runner.scenario import scenario_clips
 from csbench.runner.schedule import run_plans, score_unscored
 from csbench.runner.stimuli import Stimuli
 from csbench.storage.cache import Cache
-from csbench.storage.opening import open_results
+from csbench.storage.opening import open_store, reserved
 from csbench.storage.results import Results
 from csbench.workers import process_pool
 
@@ -91,11 +91,15 @@ async def run(  # type: ignore[misc]
     for notice in selection.notices():
         log.info("%s", notice)
 
-    problems: list[str] = []
-    clips = read_dataset(manifest, ground_truth, problems)
     cache = settings.path(cache, "cache")
-    sure_to_ask = [] if dry_run or problems or Cache.exists(cache) else specs
-    with process_pool(yielding=True) as pool, Cache(cache) as store:
+    with ExitStack() as held:
+        if not dry_run:
+            held.enter_context(reserved(output))
+        problems: list[str] = []
+        clips = read_dataset(manifest, ground_truth, problems)
+        sure_to_ask = [] if dry_run or problems or Cache.exists(cache) else specs
+        pool = held.enter_context(process_pool(yielding=True))
+        store = held.enter_context(Cache(cache, refuge=None if dry_run else output))
         audio, _ = await asyncio.gather(
             check_audio(clips, store, pool, problems),
             asyncio.to_thread(import_libraries, sure_to_ask, settings.providers),
@@ -111,7 +115,7 @@ async def run(  # type: ignore[misc]
         with ExitStack() as stack:
             results = None
             if Results.exists(output):
-                results = stack.enter_context(open_results(output, write=not dry_run))
+                results = stack.enter_context(open_store(output))
             voices = results.setting("voicePool", list) if results else None
             planner = Planner(catalog, selection.conditions, clips, audio, voices)
             renderer = Renderer(store, pool)
@@ -123,7 +127,7 @@ async def run(  # type: ignore[misc]
                 return estimates
             approve(estimates, budget, confirm)
 
-            results = results or stack.enter_context(open_results(output, create=True))
+            results = results or stack.enter_context(open_store(output))
             with results.transaction():  # half a plan would pass for a complete run
                 adopt_dataset(results, clips, audio, manifest, ground_truth)
                 results.set_setting("scenario", scenario or "")
