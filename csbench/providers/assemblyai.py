@@ -12,7 +12,7 @@ from csbench.providers.polled import Polled, State
 from csbench.providers.remote import Remote, Upload, as_text
 from csbench.providers.stream_log import Change
 from csbench.providers.streaming import Outgoing, Streaming
-from csbench.providers.words import joined, segments_of, tag
+from csbench.providers.words import joined, segments_of, span, tag
 from csbench.records import Json, Transcript, Word
 from csbench.text.languages import language_codes
 
@@ -191,4 +191,4 @@ class AssemblyAIStream(_AssemblyAI, Streaming):
 
 def _word(word: Json, speaker: str | None) -> Word:
     known = None if speaker == "UNKNOWN" else speaker
-    return Word(word["text"], word.get("start"), word.get("end"), speaker=known)
+    return Word(word["text"], *span(word, unit_ms=1), speaker=known)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from csbench.providers.base import to_ms
 from csbench.providers.hints import Hints
 from csbench.providers.remote import Direct, Upload, as_text
 from csbench.providers.words import joined, label, tag
@@ -75,5 +76,6 @@ def _segment(phrase: Json) -> Segment:
     return Segment(phrase["text"], *_span(phrase), tag(phrase.get("locale")), speaker, tuple(words))
 
 
-def _span(item: Json) -> tuple[int, int]:
-    return item["offsetMilliseconds"], item["offsetMilliseconds"] + item["durationMilliseconds"]
+def _span(item: Json) -> tuple[int | None, int | None]:
+    start = item["offsetMilliseconds"]
+    return to_ms(start, unit_ms=1), to_ms(start + item["durationMilliseconds"], unit_ms=1)

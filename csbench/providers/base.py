@@ -104,5 +104,9 @@ def json_object(raw: bytes | str) -> Json:
         return {}
 
 
-def to_ms(seconds: float | str | None) -> int | None:
-    return None if seconds is None else round(float(seconds) * 1000)
+def to_ms(time: float | str | None, unit_ms: int = 1000) -> int | None:
+    """None for a time that no recording has: the words still count, and no metric overflows."""
+    if time is None:
+        return None
+    number = float(time) if isinstance(time, str) else time
+    return round(number * unit_ms) if abs(number) < 1e12 else None

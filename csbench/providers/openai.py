@@ -13,6 +13,7 @@ from csbench.providers.failure import Cause
 from csbench.providers.hints import Hints
 from csbench.providers.remote import Direct, Remote, Upload
 from csbench.providers.settings import ProviderSettings
+from csbench.providers.words import label, span
 from csbench.records import Json, Segment, Transcript, Word
 from csbench.text.languages import language_codes
 
@@ -159,9 +160,8 @@ def _segments(body: Json) -> tuple[Segment, ...]:
     return tuple(
         Segment(
             segment["text"].strip(),
-            to_ms(segment.get("start")),
-            to_ms(segment.get("end")),
-            speaker=None if segment.get("speaker") is None else str(segment["speaker"]),
+            *span(segment),
+            speaker=label(segment.get("speaker")),
             words=tuple(own),
         )
         for segment, own in zip(listed, words, strict=True)
@@ -169,7 +169,4 @@ def _segments(body: Json) -> tuple[Segment, ...]:
 
 
 def _words(parent: Json) -> list[Word]:
-    return [
-        Word(word["word"].strip(), to_ms(word.get("start")), to_ms(word.get("end")))
-        for word in parent.get("words") or []
-    ]
+    return [Word(word["word"].strip(), *span(word)) for word in parent.get("words") or []]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import msgspec
 
-from csbench.providers.base import json_object
+from csbench.providers.base import json_object, to_ms
 from csbench.providers.failure import Cause, Failure, cause_of_status
 from csbench.providers.hints import Hints
 from csbench.providers.polled import Polled, State
@@ -126,16 +126,16 @@ def _transcript(tokens: Iterable[Json], model: str | None) -> Transcript:
     pieces, last = _spoken(tokens), " "
     for token in pieces:
         text, speaker = token["text"], label(token.get("speaker"))
+        start_ms, end_ms = (to_ms(token.get(name), unit_ms=1) for name in ("start_ms", "end_ms"))
         starts = last[-1].isspace() or text[0].isspace()
         if not starts and text[0].isalnum():
             starts = is_unspaced(last[-1]) or is_unspaced(text[0]) or speaker != words[-1].speaker
         if not starts:
-            end_ms = token.get("end_ms") if any(map(str.isalnum, text)) else words[-1].end_ms
+            end_ms = end_ms if any(map(str.isalnum, text)) else words[-1].end_ms
             whole = words[-1].text + text.strip()
             words[-1] = msgspec.structs.replace(words[-1], text=whole, end_ms=end_ms)
         elif text.strip():
-            times = token.get("start_ms"), token.get("end_ms")
-            words.append(Word(text.strip(), *times, tag(token.get("language")), speaker))
+            words.append(Word(text.strip(), start_ms, end_ms, tag(token.get("language")), speaker))
         last = text
     languages = language_codes(word.language for word in words if word.language)
     text = "".join(token["text"] for token in pieces).strip()

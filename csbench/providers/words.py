@@ -47,9 +47,9 @@ def _segment(words: Sequence[Word]) -> Segment:
     return Segment(text, first.start_ms, words[-1].end_ms, None, first.speaker, tuple(words))
 
 
-def span(item: Json) -> tuple[int | None, int | None]:
-    """From `start` and `end` in seconds."""
-    return to_ms(item.get("start")), to_ms(item.get("end"))
+def span(item: Json, unit_ms: int = 1000) -> tuple[int | None, int | None]:
+    """From `start` and `end`, which are usually in seconds."""
+    return to_ms(item.get("start"), unit_ms), to_ms(item.get("end"), unit_ms)
 
 
 def tag(language: str | None) -> str | None:
