@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from csbench.records import Segment, Transcript, Word
 
 # Asterisks inside a word are a masked swear word, not a mark.
-_MARKED = re.compile(r"<tag\s+([^<>]*)>|(?<![A-Za-z*])\*\*([^\s*][^*]*)\*\*(?!\*)")
+_MARKED = re.compile(r"<tag\s++([^<>]*+)>|(?<![A-Za-z*])\*\*([^\s*][^*]*)\*\*(?!\*)")
 
 
 def has_marks(text: str) -> bool:

@@ -1,5 +1,6 @@
 """Recall and precision on the user's list of terms."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -19,7 +20,7 @@ class Terms:
 
     def __init__(self, terms: Iterable[str], tokenize: Tokenize) -> None:
         self._terms = {"".join(tokenize(term)): term for term in terms}
-        self._beginnings = {key[:end] for key in self._terms for end in range(1, len(key) + 1)}
+        self._keys = sorted(self._terms)
 
     def count(self, alignment: Alignment) -> TermCounts:
         said, heard = list(self._find(alignment.said)), list(self._find(alignment.heard))
@@ -30,9 +31,13 @@ class Terms:
     def _find(self, tokens: list[str]) -> Iterator[tuple[tuple[int, int], str]]:
         for start, text in enumerate(tokens):
             end = start + 1
-            while text in self._beginnings:
+            while self._begins_a_term(text):
                 if text in self._terms:
                     yield (start, end), self._terms[text]
                 if end == len(tokens):
                     break
                 text, end = text + tokens[end], end + 1
+
+    def _begins_a_term(self, text: str) -> bool:
+        at = bisect_left(self._keys, text)
+        return at < len(self._keys) and self._keys[at].startswith(text)

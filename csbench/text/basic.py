@@ -19,6 +19,9 @@ _QUOTED = regex.compile(r"(?<![\w'])'(?=[\w¿¡])((?:[^']|(?<=\w)'(?=\w)){1,300}
 _INVISIBLE = regex.compile(r"[[\p{Cf}\p{Variation_Selector}\p{Cs}]--\u200b]", regex.V1)
 # NFKC would turn 10² into 102 and 1½ into 11⁄2.
 _COMPATIBLE = regex.compile(r"[^\p{No}™]+")
+# Unicode's normal forms sort a letter's marks in quadratic time. No script has more than a few.
+_MOST_MARKS = 1000
+_SURPLUS_MARKS = regex.compile(rf"(?<![\p{{M}}ﾞﾟ])([\p{{M}}ﾞﾟ]{{{_MOST_MARKS}}})[\p{{M}}ﾞﾟ]+")
 _TURKIC = frozenset({"tr", "az"})
 _CAPITAL_I_WORD = regex.compile(r"\b\w*I\w*")
 
@@ -87,6 +90,8 @@ class _Words(dict[str, str]):
         word = written
         if not word.isascii():
             word = _INVISIBLE.sub("", word)
+            if len(word) > _MOST_MARKS:
+                word = _SURPLUS_MARKS.sub(r"\1", word)
             word = _COMPATIBLE.sub(lambda run: unicodedata.normalize("NFKC", run[0]), word)
         if self._turkic:
             word = word.replace("I", "ı")

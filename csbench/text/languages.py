@@ -3,19 +3,22 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
-_SEPARATOR = re.compile(r"\s*[,;/+|&]\s*")
+_SEPARATOR = re.compile(r"[,;/+|&]")
+_LONGEST = 1000  # characters
 _NAMES_BEYOND_CLDR = {"mandarin": "zh", "farsi": "fa", "kichwa": "qu", "myanmar": "my"}
 _NO_LANGUAGE = ("", "und", "mul", "mixed", "unknown")  # no provider could take these as a hint
 
 
-@cache
+@lru_cache(maxsize=4096)
 def language_code(tag: str) -> str:
     """`en`, `eng`, `en-US` and `English` give `en`. What names no language is only lower-cased."""
     import langcodes
 
-    tag = unicodedata.normalize("NFKC", tag).strip().strip(".'\"[]").lower().replace("_", "-")
+    # An argument that isn't UTF-8 couldn't be stored.
+    tag = unicodedata.normalize("NFKC", tag[:_LONGEST].encode(errors="replace").decode())
+    tag = tag.strip().strip(".'\"[]").lower().replace("_", "-")
     if not re.fullmatch(r"[a-z]{2,3}(-\w+)*", tag):
         return _codes_by_name().get(tag, tag)
     primary, _, rest = tag.partition("-")
@@ -34,9 +37,10 @@ def language_codes(tags: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(code for part in tags for code in _codes_in(part)))
 
 
-@cache
+@lru_cache(maxsize=4096)
 def _codes_in(text: str) -> tuple[str, ...]:
-    tags = [tag for part in _SEPARATOR.split(text.strip()) if part for tag in _split_pair(part)]
+    parts = filter(None, map(str.strip, _SEPARATOR.split(text)))
+    tags = [tag for part in parts for tag in _split_pair(part)]
     return tuple(
         code for code in dict.fromkeys(map(language_code, tags)) if code not in _NO_LANGUAGE
     )

@@ -16,7 +16,8 @@ from csbench.text.spoken.spelling import speller
 # Each token's role is a letter, so that a regular expression can find the spans. A weak word,
 # such as `un`, is a number only in company. A tail is a currency, `percent` or `o'clock`.
 _NUMBER, _WEAK, _JOINER, _POINT, _HEAD, _TAIL, _CENTS, _SYMBOL, _OTHER = "nwjphtcs."
-_SPAN = re.compile(r"[hs]*(?:p(?=[nw]+t))?[nw](?:[jp]*[nw])*(?:[ts]+(?:j?[nw]+c)?|c)?")
+# The last choice passes over signs that lead to no number, so that none is tried twice.
+_SPAN = re.compile(r"[hs]*+(?:p(?=[nw]+t))?[nw](?:[jp]*[nw])*(?:[ts]+(?:j?[nw]+c)?|c)?|[hs]+")
 _IS_NUMBER = re.compile(r"n|w[tsc]")
 
 _ROUND = (*range(20, 100, 10), *range(100, 1000, 100))

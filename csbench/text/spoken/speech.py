@@ -17,6 +17,9 @@ from csbench.text.spoken.written import HAS_NUMERAL, Numeral, plain_digits, scri
 
 Equivalents = tuple[tuple[str, ...], ...]
 
+_LONGEST_NUMERAL = 1000
+"""In tokens. A longer one has its plainest reading alone: searching the others takes minutes."""
+
 
 class Speech:
     def __init__(self, basic: Basic, languages: Languages, equivalents: Equivalents) -> None:
@@ -42,7 +45,8 @@ class Speech:
         for start, end, numeral in self._scanner.scan(text):
             tokens += words(text[done:start])
             said, reading = self._numerals[numeral, self._script_around(text, start, end)]
-            spans.append(Span(len(tokens), len(tokens) + len(said), reading))
+            if len(said) <= _LONGEST_NUMERAL:
+                spans.append(Span(len(tokens), len(tokens) + len(said), reading))
             tokens += said
             done = end
         return Text(tokens + words(text[done:]), spans)
