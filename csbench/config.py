@@ -2,14 +2,15 @@
 
 import io
 import os
-import tomllib
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
 
 from csbench.errors import InputError, about_settings
-from csbench.formats.files import read_text
+from csbench.formats.files import read_text, reading
+from csbench.formats.limits import LARGEST_SETTINGS, MOST_DRAWS
+from csbench.formats.toml import read_toml
 from csbench.providers.settings import ProviderSettings
 from csbench.records import Json
 
@@ -24,7 +25,7 @@ class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class RunSection(Section, frozen=True):
     providers: tuple[str, ...] = ()
     conditions: tuple[str, ...] = ()
-    draws: Annotated[int, msgspec.Meta(ge=1)] = 1
+    draws: Annotated[int, msgspec.Meta(ge=1, le=MOST_DRAWS)] = 1
     concurrency: Annotated[int, msgspec.Meta(ge=1)] = 8
     max_cost: Annotated[float, msgspec.Meta(ge=0)] | None = None
     quality: bool = False
@@ -61,37 +62,52 @@ class Config(msgspec.Struct, frozen=True):
     def optional_path(self, given: str | os.PathLike[str] | None, setting: str) -> Path | None:
         """An argument is relative to the working folder, and a setting to the config file."""
         if given is not None:
-            return Path(given).expanduser()
+            return _expanded(given)
         configured: str | None = getattr(self.run, setting)
-        return self.folder / Path(configured).expanduser() if configured else None
+        return self.folder / _expanded(configured) if configured else None
 
 
 def load_config(given: str | os.PathLike[str] | None) -> Config:
     """Read the config, if there is one, and the .env beside it or in the working folder."""
     path = Path(given) if given else DEFAULT_CONFIG
-    for env_file in (path.parent / ".env", Path(".env")):
-        if env_file.is_file():
-            from dotenv import load_dotenv
-
-            load_dotenv(stream=io.StringIO(read_text(env_file)))
-    where = str(path)
+    with reading(path):
+        for env_file in (path.parent / ".env", Path(".env")):
+            if env_file.is_file():
+                _load_variables(env_file)
+        table = read_toml(path) if given or path.exists() else {}
     try:
-        text = read_text(path) if given or path.exists() else ""
-        file = msgspec.convert(tomllib.loads(text), _File)
-        providers = {}
-        for name, entry in file.providers.items():
-            where = f"{path}: [providers.{name}]"
-            providers[name] = msgspec.convert(entry, ProviderSettings)
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
-        raise InputError(f"{where}: {_reworded(error, in_provider=where != str(path))}") from None
+        file = msgspec.convert(table, _File)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path}: {about_settings(error)}") from None
+    providers = {
+        name: _provider(entry, f"{path}: [providers.{name}]")
+        for name, entry in file.providers.items()
+    }
     return Config(path, file.run, file.scoring, providers, file.conditions, file.enhancers)
 
 
-def _reworded(error: Exception, *, in_provider: bool) -> str:
-    message = about_settings(error)
-    if in_provider and "`api_key`" in message:
-        return f"{message}. Keep the key in .env, and name its variable in api_key_env"
-    if in_provider and "no setting" in message:
+def _load_variables(path: Path) -> None:
+    from dotenv import load_dotenv
+
+    try:
+        load_dotenv(stream=io.StringIO(read_text(path, LARGEST_SETTINGS)))
+    except ValueError as error:  # the message holds no value, which may be a key
+        raise InputError(f"{path}: a variable can't be set ({error}); write NAME=value") from None
+
+
+def _provider(entry: Json, where: str) -> ProviderSettings:
+    try:
+        return msgspec.convert(entry, ProviderSettings)
+    except msgspec.ValidationError as error:
+        message = about_settings(error)
+    if "`api_key`" in message:
+        message += ". Keep the key in .env, and name its variable in api_key_env"
+    elif "no setting" in message:
         known = ", ".join(ProviderSettings.__struct_fields__)
-        return f"{message}. The settings are {known}; a vendor's own go under options"
-    return message
+        message += f". The settings are {known}; a vendor's own go under options"
+    raise InputError(f"{where}: {message}")
+
+
+def _expanded(path: str | os.PathLike[str]) -> Path:
+    """pathlib's own method fails on `~draft`, unless that is a user."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111

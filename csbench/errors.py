@@ -1,6 +1,7 @@
 """The errors that users see."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -60,6 +61,11 @@ def first_few(names: Iterable[str]) -> str:
     every = list(names)
     shown = ", ".join(every[:5])
     return shown if len(every) <= 5 else f"{shown} and {len(every) - 5:,} more"
+
+
+def is_unicode(text: str) -> bool:
+    """False for a file's name or an argument whose bytes aren't UTF-8. Neither can be stored."""
+    return not re.search("[\ud800-\udfff]", text)
 
 
 def missing_extra(feature: str, extra: str) -> InputError:

@@ -1,5 +1,6 @@
 """The scoring options that every function and command takes, and the config's `[scoring]`."""
 
+import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,8 +11,9 @@ from msgspec.structs import asdict, replace
 
 from csbench.api import AnyPath
 from csbench.config import Config, Section
-from csbench.errors import InputError, about_settings
+from csbench.errors import InputError, about_settings, is_unicode
 from csbench.formats.files import read_text
+from csbench.formats.limits import LARGEST_SETTINGS
 from csbench.records import Json
 from csbench.scoring.settings import ALWAYS_SHOWN, ScoringSettings
 from csbench.text.languages import language_code
@@ -72,6 +74,10 @@ def side_by_side(settings: ScoringSettings) -> ScoringSettings:
 
 def _checked(values: Json, where: str, folder: Path) -> Json:
     """The values that are set, named and shaped as in `ScoringSettings`."""
+    for name, value in values.items():
+        is_path = name == "terms" and isinstance(value, str)
+        if not is_path and not is_unicode(json.dumps(value, ensure_ascii=False, default=str)):
+            raise InputError(f"{where}the value for {name} is not UTF-8")
     try:
         checked = asdict(msgspec.convert(values, _Checked))
     except msgspec.ValidationError as error:
@@ -84,7 +90,7 @@ def _checked(values: Json, where: str, folder: Path) -> Json:
     if "matrix_language" in chosen:
         chosen["matrix_language"] = language_code(chosen["matrix_language"])
     if isinstance(chosen.get("terms"), str):
-        lines = read_text(folder / chosen["terms"]).split("\n")
+        lines = read_text(folder / chosen["terms"], LARGEST_SETTINGS).split("\n")
         chosen["terms"] = tuple(filter(None, map(str.strip, lines)))
     return chosen
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from csbench.formats.document import Document
-from csbench.formats.files import is_audio, without_audio_extension
+from csbench.formats.folders import is_audio, without_audio_extension
 from csbench.formats.ground_truth import paired, with_reference
 from csbench.formats.ids import ids_after_audio
 from csbench.formats.transcripts import among_transcripts, format_of, read_files
@@ -18,7 +18,7 @@ def read_audio_folder(folder: Path, files: list[Path], problems: list[str]) -> l
     audio = [file for file in files if is_audio(file.name)]
     if not audio:
         return []
-    names = ids_after_audio((file.relative_to(folder).as_posix(), 0) for file in audio)
+    names = list(ids_after_audio([file.relative_to(folder).as_posix() for file in audio]))
     namesakes: dict[tuple[Path, str], list[Path]] = defaultdict(list)
     for file in files:
         if not is_audio(file.name):

@@ -1,11 +1,10 @@
 """NIST's CTM: `recording channel start duration word [confidence [type speaker]]` on each line."""
 
-from pathlib import Path
-
 import msgspec
 
 from csbench.errors import InputError
 from csbench.formats.document import Document
+from csbench.formats.files import TextFile
 from csbench.formats.nist import by_recording
 from csbench.formats.row import to_milliseconds
 from csbench.formats.timed import from_words, seconds
@@ -15,9 +14,9 @@ _ABSENT = ("NA", "<NA>", "null", "unknown")
 _NO_WORD = ("<eps>", "@")
 
 
-def read(text: str, path: Path, problems: list[str]) -> list[Document]:
+def read(file: TextFile, problems: list[str]) -> list[Document]:
     documents = []
-    for name, lines, where in by_recording(text, path, problems, _word):
+    for name, lines, where in by_recording(file, problems, _word):
         words = [word for _, word in lines]
         if len({channel for channel, _ in lines}) > 1:  # a call, with a side on each channel
             words = [msgspec.structs.replace(w, speaker=w.speaker or side) for side, w in lines]

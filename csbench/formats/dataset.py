@@ -2,18 +2,21 @@
 
 import glob
 import re
-import unicodedata
 from pathlib import Path
 
 import msgspec
 
 from csbench.errors import InputError, first_few
 from csbench.formats.audio_folder import read_audio_folder
-from csbench.formats.files import first_problems, is_audio, visible_files
+from csbench.formats.files import reading
+from csbench.formats.folders import is_audio, visible_files
 from csbench.formats.ground_truth import add_references, read_ground_truth
 from csbench.formats.hugging_face import read_hub, read_saved
+from csbench.formats.ids import checked_id, duplicate_id
 from csbench.formats.kaldi_folder import read_kaldi_folder
+from csbench.formats.limits import check_length
 from csbench.formats.manifest import read_manifest
+from csbench.formats.problems import collecting
 from csbench.formats.scenario_folders import read_scenarios
 from csbench.formats.transcripts import transcript_files
 from csbench.records import Clip
@@ -30,26 +33,17 @@ def read_dataset(manifest: Path, ground_truth: Path | None, problems: list[str])
     References come from `ground_truth`, or else from `ground-truth/` beside the manifest. One
     there outranks the dataset's own text.
     """
-    source, found = locate(manifest), list[str]()
-    clips: dict[str, Clip] = {}
-    repeats = []
-    for clip in _read_clips(source, found):
-        clip = msgspec.structs.replace(clip, id=unicodedata.normalize("NFC", clip.id))
-        first = clips.setdefault(clip.id, clip)
-        if first is not clip:
-            found.append(f"{clip.origin}: duplicate id {clip.id!r}, first at {first.origin}")
-            repeats.append(clip)
-    if not clips and not found:
-        found.append(f"{source}: it lists no clips")
-    problems += first_problems(found, source)
-
-    if ground_truth is None and isinstance(source, Path):
-        beside = (source if source.is_dir() else source.parent) / _GROUND_TRUTH
-        if beside.is_dir() and transcript_files(beside) and not is_audio(source.name):
-            ground_truth = beside
-    documents = read_ground_truth(ground_truth, problems) if ground_truth and clips else {}
-    # The repeats' audio is still worth checking.
-    return [*add_references(list(clips.values()), documents, problems), *repeats]
+    clips: list[Clip] = []
+    repeats: list[Clip] = []
+    with reading(manifest):
+        source = locate(manifest)
+        with collecting(problems, source) as found:
+            clips, repeats = _checked(_read_clips(source, found), found)
+            if not clips and not found:
+                found.append(f"{source}: it lists no clips")
+        if clips and (ground_truth := ground_truth or _references_beside(source)):
+            add_references(clips, read_ground_truth(ground_truth, problems), problems)
+    return clips + repeats  # their audio is still worth checking
 
 
 def locate(manifest: Path) -> Path | str:
@@ -65,6 +59,30 @@ def locate(manifest: Path) -> Path | str:
     if len(listed) > 1:
         raise InputError(f"{manifest}: it holds {first_few(listed)}; name the one to read")
     return manifest / listed[0] if listed else manifest
+
+
+def _references_beside(source: Path | str) -> Path | None:
+    if isinstance(source, str) or is_audio(source.name):
+        return None
+    beside = (source if source.is_dir() else source.parent) / _GROUND_TRUTH
+    return beside if beside.is_dir() and transcript_files(beside) else None
+
+
+def _checked(clips: list[Clip], problems: list[str]) -> tuple[list[Clip], list[Clip]]:
+    """The first clip with each id, and the others."""
+    by_id: dict[str, Clip] = {}
+    repeats = []
+    for clip in clips:
+        try:
+            check_length(len(clip.reference.text) if clip.reference else 0, clip.origin)
+            if (name := checked_id(clip.id, clip.origin)) != clip.id:
+                clip = msgspec.structs.replace(clip, id=name)
+            if (first := by_id.setdefault(name, clip)) is not clip:
+                repeats.append(clip)
+                raise duplicate_id(name, clip.origin, first.origin)
+        except InputError as error:
+            problems.append(str(error))
+    return list(by_id.values()), repeats
 
 
 def _read_clips(source: Path | str, problems: list[str]) -> list[Clip]:

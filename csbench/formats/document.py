@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from csbench.formats.files import without_audio_extension
+from csbench.formats.folders import without_audio_extension
 from csbench.records import Json, Record, Transcript
 
 

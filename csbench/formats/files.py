@@ -1,70 +1,92 @@
-"""Reading text and JSON, with errors that name the file and the line."""
+"""Reading a text file, with errors that name the file and the line."""
 
+import codecs
+import io
 import os
 import re
-from collections import Counter
+import select
+import stat
+import sys
+from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
-from typing import Any
-
-import msgspec
 
 from csbench.errors import InputError
+from csbench.formats.limits import LARGEST_TEXT, LONGEST_LINE, MB, PIPE_SECONDS
 
-AUDIO_EXTENSIONS = frozenset(
-    {"3gp", "aac", "aif", "aiff", "amr", "au", "avi", "caf", "flac", "m4a", "m4b", "mka", "mkv"}
-    | {
-        "mov",
-        "mp2",
-        "mp3",
-        "mp4",
-        "mpeg",
-        "mpga",
-        "oga",
-        "ogg",
-        "opus",
-        "sph",
-        "wav",
-        "webm",
-        "wma",
-    }
-)
-_PROBLEMS_OF_A_KIND = 50
-_LITTER = re.compile(r"\.|~\$|__MACOSX$|__pycache__$|Thumbs\.db$|desktop\.ini$|.*~$")
+_BLOCK = 1 << 18  # bytes
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
-def read_text(path: Path) -> str:
-    """UTF-8, with or without a byte-order mark, and with any line ending."""
+class TextFile:
+    """UTF-8, with or without a byte-order mark, and with any line ending.
+
+    It may be a pipe, or too large to hold, so it can be gone through only once. To look ahead
+    without using it up, say `keep`.
+    """
+
+    def __init__(self, path: Path, largest: int = LARGEST_TEXT) -> None:
+        self.path = path
+        self.name = str(path)
+        self._unread = _decoded(path, largest)
+        self._kept: deque[str] = deque()
+
+    def blocks(self, *, keep: bool = False) -> Iterator[str]:
+        kept = self._kept
+        yield from kept.copy() if keep else (kept.popleft() for _ in range(len(kept)))
+        for block in self._unread:
+            if keep:
+                kept.append(block)
+            yield block
+
+    def lines(self, *, keep: bool = False, longest: int = LONGEST_LINE) -> Iterator[str]:
+        """Only a line feed ends one: U+2028 can stand inside a text."""
+        number, parts, length = 1, [], 0
+        for block in self.blocks(keep=keep):
+            first, *others = block.split("\n")
+            parts.append(first)
+            if (length := length + len(first)) > longest:
+                raise InputError(
+                    f"{self.name}:{number}: a line can have up to {longest:,} characters"
+                )
+            if others:
+                yield from map(_cleaned, ["".join(parts), *others[:-1]])
+                number, parts, length = number + len(others), others[-1:], len(others[-1])
+        yield _cleaned("".join(parts))
+
+    def numbered_lines(
+        self, *, keep: bool = False, longest: int = LONGEST_LINE
+    ) -> Iterator[tuple[int, str]]:
+        """The lines that hold anything."""
+        lines = enumerate(self.lines(keep=keep, longest=longest), 1)
+        return ((number, line) for number, line in lines if line.strip())
+
+    def first_lines(self, count: int, longest: int = LONGEST_LINE) -> list[tuple[int, str]]:
+        return list(islice(self.numbered_lines(keep=True, longest=longest), count))
+
+    def start(self) -> str:
+        """Some of the text, from its first character that isn't white space."""
+        return next(filter(None, map(str.lstrip, self.blocks(keep=True))), "")
+
+
+def read_text(path: Path, largest: int) -> str:
+    return "\n".join(TextFile(path, largest).lines())
+
+
+@contextmanager
+def reading(place: object) -> Iterator[None]:
+    """Even asking whether a file exists can fail, as when its name is too long."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}: this is not UTF-8; save the file as UTF-8") from None
-    except FileNotFoundError:
-        raise InputError(f"{path}: there is no such file") from None
+        yield
+    except FileNotFoundError as error:
+        raise InputError(f"{error.filename or place}: there is no such file") from None
     except OSError as error:
-        raise InputError(f"{path}: it can't be read ({error.strerror})") from None
-    if "\0" in text:  # UTF-16 can pass for UTF-8 with a zero between the letters
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(f"{path}:{line}: text holds no NUL characters; save the file as UTF-8")
-    return text.replace("\n\ufeff", "\n")  # files joined with `cat` keep their marks
-
-
-def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
-    """The lines that hold anything. Only a line feed ends one: U+2028 can stand inside a text."""
-    return ((number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip())
-
-
-def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
-    try:
-        return msgspec.json.decode(text)
-    except (msgspec.DecodeError, RecursionError) as error:
-        found = re.search(r" \(byte (\d+)\)", str(error))
-        before = text.encode()[: int(found[1])] if found else text.rstrip().encode()
-        line = first_line + before.count(b"\n")
-        reason = str(error).removeprefix("JSON is malformed: ").split(" (byte")[0]
-        raise InputError(f"{path}:{line}: this is not valid JSON ({reason})") from None
+        raise InputError(
+            f"{error.filename or place}: it can't be read ({error.strerror})"
+        ) from None
 
 
 @lru_cache(maxsize=4096)
@@ -73,38 +95,49 @@ def plain_name(field: str) -> str:
     return re.sub(r"[\s_-]", "", field).lower()
 
 
-def first_problems(problems: list[str], place: Path | str) -> list[str]:
-    """The first of each kind of problem: a file in another format has one on every line."""
-    seen: Counter[str] = Counter()
-    shown = []
-    for problem in problems:
-        kind = re.sub(r"'[^']*'|\S*\d\S*|^\S+", "", problem)
-        seen[kind] += 1
-        if seen[kind] <= _PROBLEMS_OF_A_KIND:
-            shown.append(problem)
-    more = len(problems) - len(shown)
-    return [*shown, f"{place}: and {more:,} more like those"] if more else shown
+def _cleaned(line: str) -> str:
+    """Files joined with `cat` keep their marks, and a recogniser's printed output its colours."""
+    return (_COLOUR.sub("", line) if "\x1b" in line else line).removeprefix("\ufeff")
 
 
-def is_audio(name: str) -> bool:
-    stem, _, extension = name.rpartition(".")
-    return bool(stem) and extension.lower() in AUDIO_EXTENSIONS
+def _decoded(path: Path, largest: int) -> Iterator[str]:
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")(), True)
+    line = 1
+    for data in _bytes(path, largest):
+        try:
+            text = decoder.decode(data, final=not data)
+        except UnicodeDecodeError as error:
+            line += error.object.count(b"\n", 0, error.start)
+            raise InputError(f"{path}:{line}: this is not UTF-8; save the file as UTF-8") from None
+        if "\0" in text:  # UTF-16 can pass for UTF-8 with a zero between the letters
+            line += text.count("\n", 0, text.index("\0"))
+            raise InputError(f"{path}:{line}: text holds no NUL characters; save the file as UTF-8")
+        line += text.count("\n")
+        yield text
 
 
-def without_audio_extension(name: str) -> str:
-    return name.rpartition(".")[0] if is_audio(name) else name
+def _bytes(path: Path, largest: int) -> Iterator[bytes]:
+    """The last block is empty."""
+    with reading(path), open(path, "rb", opener=_open_at_once) as file:
+        about, size = os.fstat(file.fileno()), 0
+        while data := file.read(_BLOCK):
+            if max(about.st_size, size := size + len(data)) > largest:
+                raise InputError(
+                    f"{path}: it is over {largest // MB:,} MB, the limit for such a file"
+                )
+            yield data
+        if stat.S_ISFIFO(about.st_mode) and not size:
+            raise InputError(f"{path}: this is a pipe, and nothing was written to it")
+        yield b""
 
 
-def visible_files(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
-    """The files in and below a folder, without those that systems and editors leave."""
-    if (real := folder.resolve()) in above:  # a link back up the tree
-        return []
-    try:
-        entries = sorted((entry.name, entry.is_dir()) for entry in os.scandir(folder))
-    except OSError as error:
-        raise InputError(f"{folder}: it can't be read ({error.strerror})") from None
-    found = []
-    for name, is_folder in entries:
-        if not _LITTER.match(name):
-            found += visible_files(folder / name, (*above, real)) if is_folder else [folder / name]
-    return found
+def _open_at_once(path: str, flags: int) -> int:
+    """`open` would wait for ever on a named pipe that nothing writes to."""
+    if sys.platform == "win32":
+        return os.open(path, flags)
+    descriptor = os.open(path, flags | os.O_NONBLOCK)
+    writer = select.poll()
+    writer.register(descriptor, select.POLLIN)
+    writer.poll(PIPE_SECONDS * 1000)
+    os.set_blocking(descriptor, True)
+    return descriptor

@@ -1,5 +1,6 @@
 """Hugging Face datasets: saved to disk, in Parquet files, or on the hub."""
 
+import atexit
 import gc
 import hashlib
 import logging
@@ -14,7 +15,8 @@ from typing import Any
 import msgspec
 
 from csbench.errors import CsbenchError, InputError, first_few, missing_extra
-from csbench.formats.files import is_audio, plain_name
+from csbench.formats.files import plain_name
+from csbench.formats.folders import is_audio
 from csbench.formats.ids import ids_after_audio
 from csbench.formats.manifest import clips_from_rows
 from csbench.formats.row import AUDIO, ID, Row
@@ -24,6 +26,7 @@ from csbench.version import __version__
 log = logging.getLogger("csbench")
 
 _AUDIO_NAMES = frozenset(map(plain_name, AUDIO))
+_ARROW_SECONDS = 0.5
 
 
 def read_hub(name: str, problems: list[str]) -> list[Clip]:
@@ -90,12 +93,18 @@ def _built(builder: Any, asked: str, name: str) -> list[Json]:
         rows = msgspec.json.decode(listing.read_bytes(), type=list[Json])
         if all(Path(row.get("audioPath", ".")).exists() for row in rows):
             return rows
-    rows = _rows(builder.as_streaming_dataset(split=split))
-    # Arrow's threads let go of a streamed file late, and abort Python if it is exiting by then.
-    gc.collect()
-    time.sleep(0.5)
+    try:
+        rows = _rows(builder.as_streaming_dataset(split=split))
+    finally:
+        gc.collect()
+        atexit.register(_wait_for_arrow, time.monotonic() + _ARROW_SECONDS)
     _write(listing, msgspec.json.encode(rows))
     return rows
+
+
+def _wait_for_arrow(until: float) -> None:
+    """Its threads let go of a streamed file late, and abort Python if it is exiting by then."""
+    time.sleep(max(until - time.monotonic(), 0))
 
 
 def _rows(dataset: Any) -> list[Json]:
@@ -145,7 +154,7 @@ def _with_ids(rows: list[Json], sources: list[str]) -> list[Json]:
     """Their own ids if those are distinct (FLEURS numbers sentences), else names, else numbers."""
     read = [Row(row, "the dataset") for row in rows]
     own = [str(found) if (found := row.take(*ID)) is not None else "" for row in read]
-    after_audio = ids_after_audio((PurePosixPath(s.replace("\\", "/")).name, 0) for s in sources)
+    after_audio = list(ids_after_audio([PurePosixPath(s.replace("\\", "/")).name for s in sources]))
     numbers = [f"row-{number}" for number in range(len(rows))]
     ids = next(ids for ids in (own, after_audio, numbers) if len(set(ids) - {""}) == len(ids))
     return [

@@ -1,11 +1,13 @@
 """Telling an id from a word, and making ids from the names of files."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterator, Sequence
 from posixpath import normpath
 
-from csbench.formats.files import is_audio
+from csbench.errors import InputError, is_unicode
+from csbench.formats.folders import is_audio
+from csbench.formats.limits import LONGEST_ID
 
 # Chinese and Thai put no space after a word, so only an underscore makes their letters an id.
 _ID = re.compile(
@@ -26,14 +28,31 @@ def is_surely_id(token: str) -> bool:
     return is_audio(token) or (could_be_id(token) and _SURE_ID.match(token) is not None)
 
 
-def ids_after_audio(clips: Iterable[tuple[str, int]]) -> list[str]:
-    """An id for each audio path and offset: the file's name, or its path where names are shared."""
-    named = [(written, _stem(written), offset) for written, offset in clips]
-    uses = Counter({written: stem for written, stem, _ in named}.values())
-    return [
-        (stem if uses[stem] == 1 else normpath(written)) + (f"_{offset}ms" if offset else "")
-        for written, stem, offset in named
-    ]
+def checked_id(name: str, where: str) -> str:
+    """The id in Unicode's composed form, since macOS decomposes the names of files."""
+    if len(name) > LONGEST_ID:
+        raise InputError(f"{where}: an id can have up to {LONGEST_ID:,} characters")
+    if name.isascii():
+        return name
+    if not is_unicode(name):
+        raise InputError(f"{where}: the name {name!a} is not UTF-8; rename the file")
+    return unicodedata.normalize("NFC", name)
+
+
+def duplicate_id(name: str, where: str, first: str) -> InputError:
+    return InputError(f"{where}: duplicate id {name!r}, first at {first}")
+
+
+def ids_after_audio(paths: Sequence[str]) -> Iterator[str]:
+    """An id for each audio path: the file's name, or its path where names are shared."""
+    firsts: dict[str, str] = {}
+    shared = {stem for path in paths if firsts.setdefault(stem := _stem(path), path) != path}
+    return (normpath(path) if (stem := _stem(path)) in shared else stem for path in paths)
+
+
+def with_offset(name: str, offset_ms: int) -> str:
+    """The id of a stretch of the audio that has this id."""
+    return f"{name}_{offset_ms}ms" if offset_ms else name
 
 
 def _stem(written: str) -> str:

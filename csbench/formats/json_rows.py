@@ -1,41 +1,109 @@
 """JSON with an object for each clip: a list of them, one on each line, or a single one."""
 
+import re
 from collections.abc import Iterator
-from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from csbench.errors import InputError
-from csbench.formats.files import numbered_lines, parse_json
+from csbench.formats.files import TextFile
+from csbench.formats.limits import DEEPEST, LARGEST_ROWS, too_deep
+
+_BEFORE_ENTRY = re.compile(rb"\s*[\[,]\s*")
+_HINTS = {
+    r"-?(NaN|Infinity)": "JSON has no NaN or Infinity, so write null",
+    r"//|/\*|#": "JSON has no comments",
+    r"'": "JSON's quotation marks are double",
+}
+_any, _entries = msgspec.json.Decoder(), msgspec.json.Decoder(list[msgspec.Raw])
 
 
-def rows(text: str, path: Path, problems: list[str]) -> Iterator[tuple[str, object]]:
+def rows(file: TextFile, problems: list[str]) -> Iterator[tuple[str, object]]:
     """Each row's place and its value."""
-    file = str(path)
-    if not _has_a_row_per_line(text, path):
-        whole = parse_json(text, path)
-        if isinstance(whole, list):
-            yield from ((f"{file}: entry {number}", row) for number, row in enumerate(whole, 1))
-        else:
-            yield file, whole
-        return
-    decode = msgspec.json.Decoder().decode
-    for number, line in numbered_lines(text):
-        try:
+    if file.start().startswith("["):
+        yield from _listed(file, problems)
+    elif _has_a_row_per_line(file):
+        for number, line in file.numbered_lines(longest=LARGEST_ROWS):
             try:
-                yield f"{file}:{number}", decode(line)
-            except (msgspec.DecodeError, RecursionError):
-                parse_json(line, path, number)  # which words the error
+                yield f"{file.name}:{number}", decode(line, file.name, number)
+            except InputError as error:
+                problems.append(str(error))
+    else:
+        yield file.name, decode("".join(file.blocks()), file.name)
+
+
+def decode(text: str, name: str, line: int = 1) -> Any:
+    """`line` is where the text starts in the file of that name."""
+    try:
+        value = _any.decode(text)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise _explained(error, text.encode(), name, line) from None
+    if len(text) > 2 * DEEPEST and text.count("[") + text.count("{") > DEEPEST:
+        _check_depth(value, f"{name}:{line}")
+    return value
+
+
+def _listed(file: TextFile, problems: list[str]) -> Iterator[tuple[str, object]]:
+    """The entries are decoded one by one: a million objects at once would take gigabytes."""
+    data, line = bytearray(), 1
+    for block in file.blocks():
+        data += block.encode()
+    try:
+        sizes = list(map(len, _entries.decode(data)))
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise _explained(error, data, file.name, line) from None
+    for number, size in enumerate(sizes, 1):
+        gap = _BEFORE_ENTRY.match(data)
+        assert gap
+        line += gap[0].count(b"\n")
+        entry = data[gap.end() : gap.end() + size].decode()
+        del data[: gap.end() + size]
+        try:
+            yield f"{file.name}:{line}: entry {number}", decode(entry, file.name, line)
         except InputError as error:
             problems.append(str(error))
+        line += entry.count("\n")
 
 
-def _has_a_row_per_line(text: str, path: Path) -> bool:
+def _has_a_row_per_line(file: TextFile) -> bool:
     """NeMo calls its JSON Lines `.json`. Lines of one long value are indented, or left open."""
-    lines = [line.rstrip() for line in text.lstrip().split("\n", 20)[:20] if line.strip()]
-    if not lines or lines[0].startswith("["):
-        return not lines
-    if path.suffix.lower() != ".json" and lines[0] != "{":
+    lines = [line.rstrip() for _, line in file.first_lines(20, LARGEST_ROWS)]
+    if not lines:
+        return True
+    lines[0] = lines[0].lstrip()
+    if file.path.suffix.lower() != ".json" and lines[0] != "{":
         return True
     whole = [line.startswith("{") and line.endswith("}") for line in lines]
     return (whole[0] and lines[0].count("{") == lines[0].count("}")) or 2 * sum(whole) > len(lines)
+
+
+def _check_depth(value: object, where: str) -> None:
+    """What can be decoded here could still be too deep to store, or to send to a worker."""
+    level = [value]
+    for _ in range(DEEPEST):
+        level = [
+            inner
+            for outer in level
+            if isinstance(outer, dict | list)
+            for inner in (outer.values() if isinstance(outer, dict) else outer)
+            if type(inner) is dict or type(inner) is list
+        ]
+    if level:
+        raise too_deep(where)
+
+
+def _explained(error: Exception, data: bytes | bytearray, name: str, line: int) -> InputError:
+    if isinstance(error, RecursionError):
+        return too_deep(f"{name}:{line}")
+    reason = str(error).removeprefix("JSON is malformed: ")
+    if found := re.fullmatch(r"(.*) \(byte (\d+)\)", reason):
+        at = int(found[2])
+        line += data.count(b"\n", 0, at)
+        there = data[at : at + 20].decode(errors="ignore").partition("\n")[0]
+        hints = (hint for start, hint in _HINTS.items() if re.match(start, there))
+        reason = f"{found[1]}, at {there!r}" if there.strip() else found[1]
+        reason = "; ".join([reason, *hints])
+    elif not isinstance(error, msgspec.ValidationError):  # it ends too soon
+        line += data.rstrip().count(b"\n")
+    return InputError(f"{name}:{line}: this is not valid JSON ({reason})")

@@ -6,39 +6,33 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from csbench.formats.document import Document
-from csbench.formats.files import numbered_lines, read_text
+from csbench.formats.files import TextFile
 from csbench.records import Json, Transcript
 
 _LIBRISPEECH = re.compile(r"((\d+)-\d+)\.trans\.txt")
 
 
-def read(text: str, path: Path, problems: list[str]) -> list[Document]:
-    file = str(path)
-    documents = [
-        Document(key, Transcript(words), origin=f"{file}:{number}")
-        for number, key, words in entries(text)
+def read(file: TextFile, problems: list[str]) -> list[Document]:
+    known = utterance_fields(file.path.parent) if file.path.name == "text" else {}
+    chapter = _LIBRISPEECH.fullmatch(file.path.name)
+    common = {"speaker": chapter[2], "chapter": chapter[1]} if chapter else {}
+    return [
+        Document(key, Transcript(words), fields=known.get(key, common), origin=where)
+        for where, key, words in entries(file)
     ]
-    if path.name == "text":
-        known = utterance_fields(path.parent)
-        for document in documents:
-            document.fields.update(known.get(document.id, ()))
-    elif chapter := _LIBRISPEECH.fullmatch(path.name):
-        for document in documents:
-            document.fields.update(speaker=chapter[2], chapter=chapter[1])
-    return documents
 
 
-def entries(text: str) -> Iterator[tuple[int, str, str]]:
-    """Each line's number, its key and the rest of it, which may be empty."""
-    for number, line in numbered_lines(text):
+def entries(file: TextFile) -> Iterator[tuple[str, str, str]]:
+    """Each line's place, its key and the rest of it, which may be empty."""
+    for number, line in file.numbered_lines():
         parts = line.split(None, 1)
-        yield number, parts[0], parts[1].rstrip() if len(parts) == 2 else ""
+        yield f"{file.name}:{number}", parts[0], parts[1].rstrip() if len(parts) == 2 else ""
 
 
 def lookup(path: Path) -> dict[str, str]:
     """The first value of each key, in a file that a data folder may lack."""
-    text = read_text(path) if path.exists() else ""
-    return {key: rest.split(None, 1)[0] for _, key, rest in entries(text) if rest}
+    listed = entries(TextFile(path)) if path.exists() else ()
+    return {key: rest.split(None, 1)[0] for _, key, rest in listed if rest}
 
 
 def utterance_fields(folder: Path) -> dict[str, Json]:

@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 
 from csbench.errors import InputError
-from csbench.formats.files import read_text
+from csbench.formats.files import TextFile
 from csbench.formats.ground_truth import add_references
+from csbench.formats.ids import duplicate_id
 from csbench.formats.kaldi import entries, lookup, utterance_fields
 from csbench.formats.manifest import locate_audio
 from csbench.formats.timed import seconds, span
@@ -31,9 +32,9 @@ def read_kaldi_folder(folder: Path, problems: list[str]) -> list[Clip]:
         Clip(key, source, language_codes(languages.get(key, "")), None, fields.get(key, {}), where)
         for key, source, where in sources
     ]
-    if not (folder / "text").exists() or len(problems) > before:  # each would be reported twice
-        return clips
-    return add_references(clips, read_files([folder / "text"], folder, problems), problems)
+    if (folder / "text").exists() and len(problems) == before:  # or each would be reported twice
+        add_references(clips, read_files([folder / "text"], folder, problems), problems)
+    return clips
 
 
 def _recordings(path: Path, problems: list[str]) -> tuple[Recordings, dict[str, str]]:
@@ -42,10 +43,10 @@ def _recordings(path: Path, problems: list[str]) -> tuple[Recordings, dict[str, 
     bases = [str(base) for base in (folder, Path.cwd(), folder.parent.parent)]
     recordings: Recordings = {}
     places: dict[str, str] = {}
-    for number, key, written in entries(read_text(path)):
-        where, audio = f"{path}:{number}", None
+    for where, key, written in entries(TextFile(path)):
+        audio = None
         if key in places:
-            problems.append(f"{where}: duplicate id {key!r}, first at {places[key]}")
+            problems.append(str(duplicate_id(key, where, places[key])))
         elif written.endswith("|") or re.search(r"\.ark:\d+$", written):
             problems.append(
                 f"{where}: {key!r} comes from a command or an archive, and csbench runs nothing in "
@@ -64,8 +65,7 @@ def _segments(
     path: Path, recordings: Recordings, problems: list[str]
 ) -> list[tuple[str, AudioSource, str]]:
     sources = []
-    for number, key, rest in entries(read_text(path)):
-        where = f"{path}:{number}"
+    for where, key, rest in entries(TextFile(path)):
         try:
             if source := _source(rest.split(), recordings, where):
                 sources.append((key, source, where))

@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Iterable
+from itertools import compress, count
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
 from csbench.errors import InputError
 from csbench.formats import json_rows, table
-from csbench.formats.files import read_text
-from csbench.formats.ids import ids_after_audio
+from csbench.formats.files import TextFile
+from csbench.formats.ids import ids_after_audio, with_offset
+from csbench.formats.limits import LARGEST_ROWS
 from csbench.formats.row import AUDIO, ID, TEXT, Row
+from csbench.formats.shared_fields import SharedFields
 from csbench.formats.timed import span
 from csbench.formats.transcripts import format_of
 from csbench.formats.voice_labels import labelled, take_labels
@@ -22,10 +25,10 @@ _END = ("end", "end_time")
 
 def read_manifest(path: Path, problems: list[str]) -> list[Clip]:
     """The clips that can be read. What is wrong with the others is added to `problems`."""
-    text = read_text(path)
-    is_table = format_of(path) == "table" or not text.lstrip().startswith(("[", "{"))
-    reader = table if is_table and format_of(path) != "json_rows" else json_rows
-    return clips_from_rows(reader.rows(text, path, problems), path.parent, problems)
+    file, kind = TextFile(path, LARGEST_ROWS), format_of(path)
+    is_json = kind == "json_rows" or (kind != "table" and file.start().startswith(("[", "{")))
+    reader = json_rows if is_json else table
+    return clips_from_rows(reader.rows(file, problems), path.parent, problems)
 
 
 def clips_from_rows(
@@ -35,59 +38,68 @@ def clips_from_rows(
     bases = [str(folder.absolute()), str(Path.cwd())]
     if (folder / "clips").is_dir():  # where Common Voice keeps its audio
         bases.insert(1, str(folder.absolute() / "clips"))
-    found = []
+    shared = SharedFields()
+    clips: list[Clip] = []
+    nameless = bytearray()  # for each clip, whether its id is still its audio's path
     for where, data in rows:
         try:
-            found.append(_clip(Row(data, where), bases))
+            row = Row(data, where)
+            name = row.label(*ID)
+            clips.append(_clip(row, name, bases, shared))
+            nameless.append(name is None)
         except InputError as error:
             problems.append(str(error))
     # With a file for each row, such times only say where it was cut from.
-    if len({written for _, written in found}) < len(found):
-        found = _cut(found, problems)
-    names = iter(ids_after_audio((w, clip.source.start_ms) for clip, w in found if not clip.id))
-    return [c if c.id else msgspec.structs.replace(c, id=next(names)) for c, _ in found]
+    if len({clip.source.path for clip in clips}) < len(clips):
+        _cut(clips, shared, problems)
+    names = ids_after_audio([clip.id for clip in compress(clips, nameless)])
+    for at, name in zip(compress(count(), nameless), names, strict=True):
+        clips[at] = replace(clips[at], id=with_offset(name, clips[at].source.start_ms))
+    return clips
 
 
 def locate_audio(written: str, bases: list[str]) -> str:
     """The file under the first folder that has it, or else where it should have been."""
     # os.path, because pathlib takes a second for every 50,000 clips.
-    places = [os.path.join(base, os.path.expanduser(written)) for base in bases]  # noqa: PTH111, PTH118
-    return next(filter(os.path.exists, places), places[0])
+    path = os.path.expanduser(written)  # noqa: PTH111
+    places = (os.path.join(base, path) for base in bases)  # noqa: PTH118
+    return next(filter(os.path.exists, places), None) or os.path.join(bases[0], path)  # noqa: PTH118
 
 
-def _clip(row: Row, bases: list[str]) -> tuple[Clip, str]:
-    """The clip, whose id may still be empty, and its audio path as written."""
+def _clip(row: Row, name: str | None, bases: list[str], shared: SharedFields) -> Clip:
     written = row.audio()
     if written is None:
         raise row.error(f"it names no audio: give each clip one of {', '.join(AUDIO[:3])}")
-    start, end = row.milliseconds("offset", unit_ms=1000), None
+    start, end = row.seconds("offset"), None
     # Without an offset, `duration` only describes the file, and is often rounded.
-    if start is not None and (duration := row.milliseconds("duration", unit_ms=1000)):
+    if start is not None and (duration := row.seconds("duration")):
         end = start + duration
-    clip_id, text = row.label(*ID) or "", row.text(*TEXT)
-    if text and text.endswith((".txt", ".json")) and Path(locate_audio(text, bases)).is_file():
+    text = row.text(*TEXT)
+    if text and text.endswith((".txt", ".json")) and _names_a_file(text, bases):
         raise row.error(f"its text is a file's name, {text!r}: give such files as --ground-truth")
     source = AudioSource(locate_audio(written, bases), start or 0, end)
-    reference = labelled(text, take_labels(row))
-    return Clip(clip_id, source, row.languages(), reference, row.unused(), row.where), written
+    reference, languages = labelled(text, take_labels(row)), row.languages()
+    return Clip(name or written, source, languages, reference, shared(row.unused()), row.where)
 
 
-def _cut(found: list[tuple[Clip, str]], problems: list[str]) -> list[tuple[Clip, str]]:
+def _names_a_file(text: str, bases: list[str]) -> bool:
+    return "\0" not in text and os.path.isfile(locate_audio(text, bases))  # noqa: PTH113
+
+
+def _cut(clips: list[Clip], shared: SharedFields, problems: list[str]) -> None:
     """Limit each clip to its `start` and `end`, or to a `duration` that can't be the file's."""
-    last_offsets = dict(sorted((written, clip.source.start_ms) for clip, written in found))
-    cut = []
-    for clip, written in found:
-        row = Row(clip.fields, clip.origin)
+    last_offsets: dict[str, int] = {}
+    for source in (clip.source for clip in clips if clip.source.start_ms):
+        last_offsets[source.path] = max(source.start_ms, last_offsets.get(source.path, 0))
+    for at, clip in enumerate(clips):
+        row, path = Row(clip.fields, clip.origin), clip.source.path
         try:
-            start = row.milliseconds(*_START, unit_ms=1000) or 0
-            end = row.milliseconds(*_END, unit_ms=1000)
-            length = row.milliseconds("duration", unit_ms=1000)
-            if end is None and length and (start or length <= last_offsets[written]):
+            start, end = row.seconds(*_START) or 0, row.seconds(*_END)
+            length = row.seconds("duration")
+            if end is None and length and (start or length <= last_offsets.get(path, 0)):
                 end = start + length
             if clip.source.is_whole and end is not None:
-                source = AudioSource(clip.source.path, *span(start, end, clip.origin))
-                clip = msgspec.structs.replace(clip, source=source, fields=row.unused())
-            cut.append((clip, written))
+                source = AudioSource(path, *span(start, end, clip.origin))
+                clips[at] = replace(clip, source=source, fields=shared(row.unused()))
         except InputError as error:
             problems.append(str(error))
-    return cut

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import TypeVar
 
 from csbench.errors import InputError
-from csbench.formats.files import numbered_lines
+from csbench.formats.files import TextFile
 
 T = TypeVar("T")
 
@@ -14,13 +13,12 @@ _ALTERNATIVES = re.compile(r"\{([^{}/]*)/[^{}]*\}")
 
 
 def by_recording(
-    text: str, path: Path, problems: list[str], parse: Callable[[str, str], tuple[str, T] | None]
+    file: TextFile, problems: list[str], parse: Callable[[str, str], tuple[str, T] | None]
 ) -> list[tuple[str, list[T], str]]:
     """Each recording's id, what `parse` makes of its lines, and where the first of them is."""
     recordings: dict[str, tuple[str, list[T], str]] = {}
-    file = str(path)
-    for number, line in numbered_lines(text):
-        where = f"{file}:{number}"
+    for number, line in file.numbered_lines():
+        where = f"{file.name}:{number}"
         try:
             found = None if line.lstrip().startswith((";;", "#")) else parse(line, where)
         except InputError as error:

@@ -1,10 +1,14 @@
 """Plain text: the whole file is one transcript."""
 
-from pathlib import Path
-
 from csbench.formats.document import Document, whole_file
+from csbench.formats.files import TextFile
+from csbench.formats.limits import check_length
 from csbench.records import Transcript
 
 
-def read(text: str, path: Path, problems: list[str]) -> list[Document]:
-    return [whole_file(path, Transcript(" ".join(text.split())))]
+def read(file: TextFile, problems: list[str]) -> list[Document]:
+    words, length = [], 0
+    for _, line in file.numbered_lines():
+        check_length(length := length + len(line), file.name)
+        words += line.split()
+    return [whole_file(file.path, Transcript(" ".join(words)))]

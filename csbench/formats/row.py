@@ -2,7 +2,7 @@
 
 import math
 import re
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from csbench.errors import InputError
@@ -35,20 +35,20 @@ class Row:
             raise InputError(f"{where}: expected an object with named fields, not {data!r:.40}")
         self.where = where
         self._data: Json = dict(data)
-        self._names = {plain_name(name): name for name in data}
+        self._columns = columns(tuple(data))
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.where}: {message}")
 
     def take(self, *names: str) -> Any:
-        for name in _plain_names(names):
-            if name in self._names and self._data.get(self._names[name]) is not None:
-                return self._data.pop(self._names[name])
+        for name in self._columns[names]:
+            if self._data.get(name) is not None:
+                return self._data.pop(name)
         return None
 
     def peek(self, name: str) -> Any:
         """The field's value, which stays unused."""
-        return self._data.get(self._names.get(plain_name(name), ""))
+        return next(map(self._data.get, self._columns[name,]), None)
 
     def text(self, *names: str) -> str | None:
         """A whole number counts as text, since ids and speakers are often saved as one."""
@@ -80,26 +80,47 @@ class Row:
 
     def languages(self) -> tuple[str, ...]:
         value = self.take(*LANGUAGES)
-        tags = [value] if isinstance(value, str) else value or []
+        if isinstance(value, str):
+            return language_codes(value)
+        tags = value or []
         if not isinstance(tags, list) or not all(isinstance(tag, str) for tag in tags):
             raise self.error(f'the languages should look like ["en", "es"], not {value!r:.40}')
         return language_codes(tags)
 
-    def milliseconds(self, *names: str, unit_ms: int = 1) -> int | None:
-        value = self.take(*names)
-        if value is None or value == "":
-            return None
-        if (time := to_milliseconds(value, unit_ms)) is None:
-            raise self.error(f"{names[0]!r} should be a time from 0 up, not {value!r:.40}")
-        return time
+    def seconds(self, *names: str) -> int | None:
+        """A time written in seconds, as milliseconds."""
+        return self._time(names, "seconds")
+
+    def milliseconds(self, *names: str) -> int | None:
+        return self._time(names, "milliseconds")
 
     def unused(self) -> Json:
         return {name: value for name, value in self._data.items() if value is not None}
 
+    def _time(self, names: tuple[str, ...], unit: str) -> int | None:
+        value = self.take(*names)
+        if value is None or value == "":
+            return None
+        if (time := to_milliseconds(value, 1000 if unit == "seconds" else 1)) is None:
+            raise self.error(
+                f"{names[0]!r} should be a time from 0 up, as a plain number of {unit}, "
+                f"not {value!r:.40}"
+            )
+        return time
 
-@cache
-def _plain_names(names: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(map(plain_name, names))
+
+class Columns(dict[tuple[str, ...], list[str]]):
+    """For a field's possible names, those that rows of one shape have, as they write them."""
+
+    def __init__(self, written: tuple[str, ...]) -> None:
+        self._written = {plain_name(name): name for name in written}
+
+    def __missing__(self, names: tuple[str, ...]) -> list[str]:
+        present = filter(self._written.__contains__, map(plain_name, names))
+        return self.setdefault(names, [self._written[name] for name in present])
+
+
+columns = lru_cache(maxsize=256)(Columns)
 
 
 def to_milliseconds(value: Any, unit_ms: int = 1000) -> int | None:

@@ -9,8 +9,8 @@ import msgspec
 from csbench.errors import InputError
 from csbench.formats.document import Document, whole_file
 from csbench.formats.files import plain_name
-from csbench.formats.ids import ids_after_audio
-from csbench.formats.row import AUDIO, ID, LANGUAGES, PREDICTION, REFERENCE, TEXT, Row
+from csbench.formats.ids import ids_after_audio, with_offset
+from csbench.formats.row import AUDIO, ID, LANGUAGES, PREDICTION, REFERENCE, TEXT, Row, columns
 from csbench.formats.transcript_json import transcript_in
 from csbench.records import Json, Transcript
 from csbench.text.languages import language_codes
@@ -36,7 +36,7 @@ def documents_in(
         # A Row is ten times too slow for 100,000 plain rows, so their names are matched once.
         names = tuple(data) if type(data) is dict else ()
         if (shape := shapes.get(names)) is None:
-            if chosen := _first_present(choices, names):
+            if chosen := next(filter(columns(names).__getitem__, choices), None):
                 first_uses.setdefault(chosen, where)
             shape = shapes[names] = chosen or _EITHER, _layout(chosen or _EITHER, names)
         text_names, layout = shape
@@ -60,17 +60,10 @@ def documents_in(
     problems += (
         f"{first_uses[other]}: it has no {best[0]!r}, though other rows have" for other in others
     )
-    audio = ((documents[index].id.replace("\\", "/"), offset) for index, offset in offsets.items())
-    for index, name in zip(offsets, ids_after_audio(audio), strict=True):
-        documents[index] = msgspec.structs.replace(documents[index], id=name)
+    ids = ids_after_audio([documents[index].id.replace("\\", "/") for index in offsets])
+    for (index, offset), name in zip(offsets.items(), ids, strict=True):
+        documents[index] = msgspec.structs.replace(documents[index], id=with_offset(name, offset))
     return _identified(documents, path, problems)
-
-
-def _first_present(
-    choices: Iterable[tuple[str, ...]], names: tuple[str, ...]
-) -> tuple[str, ...] | None:
-    present = set(map(plain_name, names))
-    return next((choice for choice in choices if present & set(map(plain_name, choice))), None)
 
 
 def _identified(documents: list[Document], path: Path, problems: list[str]) -> list[Document]:
@@ -87,13 +80,12 @@ def _identified(documents: list[Document], path: Path, problems: list[str]) -> l
 
 def _layout(text_names: tuple[str, ...], names: tuple[str, ...]) -> Layout | None:
     """None unless rows with these fields are plain."""
-    written = {plain_name(name): name for name in names}
+    held = columns(names)
     own, audio, text, languages = (
-        next((written[name] for name in map(plain_name, choices) if name in written), None)
-        for choices in (ID, AUDIO, text_names, LANGUAGES)
+        next(iter(held[choices]), None) for choices in (ID, AUDIO, text_names, LANGUAGES)
     )
-    key = own or (None if "offset" in written else audio)
-    if not (key and text) or written.keys() & {*_STRUCTURE, "rawresponsepath"}:
+    key = own or (None if held["offset",] else audio)
+    if not (key and text) or held[*_STRUCTURE, "rawResponsePath"]:
         return None
     return key, text, languages or "language", not own
 
@@ -127,7 +119,7 @@ def _document(row: Row, text_names: tuple[str, ...]) -> tuple[Document, int | No
     """The document, and its offset into the audio if its id is only that audio's path."""
     name, offset = row.label(*ID), None
     if name is None and (name := row.audio()):
-        offset = row.milliseconds("offset", unit_ms=1000) or 0
+        offset = row.seconds("offset") or 0
     transcript, languages = transcript_in(row, text_names), row.languages()
     if row.take("rawResponsePath"):  # from a results folder, so the languages are a provider's tags
         version = row.label("modelVersion")

@@ -1,9 +1,8 @@
 """NIST's RTTM: who spoke when, with no words."""
 
-from pathlib import Path
-
 from csbench.errors import InputError
 from csbench.formats.document import Document
+from csbench.formats.files import TextFile
 from csbench.formats.nist import by_recording
 from csbench.formats.timed import in_time_order, seconds
 from csbench.records import Segment, Transcript
@@ -14,10 +13,10 @@ _OTHER_TYPES = frozenset(
 )
 
 
-def read(text: str, path: Path, problems: list[str]) -> list[Document]:
+def read(file: TextFile, problems: list[str]) -> list[Document]:
     return [
         Document(name, Transcript("", turns=in_time_order(turns)), origin=where)
-        for name, turns, where in by_recording(text, path, problems, _turn)
+        for name, turns, where in by_recording(file, problems, _turn)
     ]
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from csbench.errors import InputError, first_few
-from csbench.formats.files import is_audio, plain_name
+from csbench.formats.files import plain_name
+from csbench.formats.folders import is_audio
 from csbench.formats.manifest import read_manifest
 from csbench.records import Clip
 

@@ -2,10 +2,10 @@
 
 import logging
 import re
-from pathlib import Path
 
 from csbench.errors import InputError
 from csbench.formats.document import Document
+from csbench.formats.files import TextFile
 from csbench.formats.nist import by_recording, first_alternatives
 from csbench.formats.timed import in_time_order, seconds, span
 from csbench.records import Segment, Transcript
@@ -16,16 +16,16 @@ _LABELS = re.compile(r"<[^\s>]*>(\s+|$)")
 _IGNORED = "ignore_time_segment_in_scoring"
 
 
-def read(text: str, path: Path, problems: list[str]) -> list[Document]:
-    if _IGNORED in text.lower():
+def read(file: TextFile, problems: list[str]) -> list[Document]:
+    if any(_IGNORED in line.lower() for line in file.lines(keep=True)):
         log.warning(
             "%s marks stretches to leave unscored. csbench scores whole recordings, so words "
             "heard in them count as insertions.",
-            path,
+            file.name,
         )
     return [
         Document(name, Transcript.of(in_time_order(s for s in segments if s.text)), origin=where)
-        for name, segments, where in by_recording(text, path, problems, _segment)
+        for name, segments, where in by_recording(file, problems, _segment)
     ]
 
 

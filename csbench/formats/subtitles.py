@@ -3,30 +3,31 @@
 import html
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
 from csbench.errors import InputError
 from csbench.formats.document import Document, whole_file
+from csbench.formats.files import TextFile
 from csbench.formats.timed import in_time_order, span
 from csbench.records import Segment, Transcript
 
 _TIME = r"(?:(\d{1,4}):)?(\d{1,3}):(\d{1,2})(?:[.,](\d{1,9}))?"
 _TIMING = re.compile(rf"\[?{_TIME}\s*-->\s*{_TIME}([\s\]].*)?")
-_LIKE_TIMING = re.compile(r"-->|^\d+:\d+:[\d,.]+\W+\d+:\d+")
+_LIKE_TIMING = re.compile(r"-->|^\d+:\d+:[\d,.]{1,20}\W++\d+:\d+")
 _NOT_A_CUE = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)(\s|$)")
 # A voice tag, or the label that diarizing tools write: `[SPEAKER_00]:`, `Speaker 1:`.
 _VOICE = re.compile(
-    r"<v(?:\.[^\s>]*)?\s+([^<>]*)>|^\[?((?i:speaker)[ _]?(?:\d+|[A-Z]))(?:\]:?|:)", re.MULTILINE
+    r"<v(?:\.[^\s<>]*+)?\s++([^<>]*+)>|^\[?((?i:speaker)[ _]?(?:\d+|[A-Z]))(?:\]:?|:)", re.MULTILINE
 )
 _MARKUP = re.compile(r"<rt>[^<]*|</?[A-Za-z][^<>]*>|<\d[\d:.]*>|\{\\[^{}]*\}")
 _BREAK = re.compile(r"(?i)<br\s*/?>|\\N")
+_NO_CHARACTER = re.compile(r"&#[0-9]{20,}")
 _ROLLING = re.compile(r"<\d[\d:.]*><c>")
 
 
-def read(text: str, path: Path, problems: list[str]) -> list[Document]:
+def read(file: TextFile, problems: list[str]) -> list[Document]:
     segments: list[Segment] = []
-    is_rolling, shown = bool(_ROLLING.search(text)), ""
-    for where, timing, lines in _cues(text, path, problems):
+    is_rolling, shown = any(map(_ROLLING.search, file.lines(keep=True))), ""
+    for where, timing, lines in _cues(file, problems):
         if is_rolling and lines:  # YouTube's captions show the last line again above each new one
             is_repeat = _spoken(lines[0]) == shown and not _ROLLING.search(lines[0])
             lines, shown = lines[is_repeat:], _spoken(lines[-1])
@@ -39,15 +40,16 @@ def read(text: str, path: Path, problems: list[str]) -> list[Document]:
         voices = zip(rest[::3], rest[1::3], rest[2::3], strict=True)
         for tag, label, said in [(None, None, first), *voices]:
             if words := _spoken(said):
-                speaker = html.unescape(tag or label or "").strip() or None
+                speaker = _unescaped(tag or label or "").strip() or None
                 segments.append(Segment(words, start, end, None, speaker))
-    return [whole_file(path, Transcript.of(in_time_order(segments)))]
+    return [whole_file(file.path, Transcript.of(in_time_order(segments)))]
 
 
-def _cues(text: str, path: Path, problems: list[str]) -> Iterator[tuple[str, str, list[str]]]:
+def _cues(file: TextFile, problems: list[str]) -> Iterator[tuple[str, str, list[str]]]:
     """Each cue's place, its line of times and its lines of text."""
-    lines = ["", *(line.strip() for line in text.split("\n")), ""]  # so an index is a line number
-    is_vtt = text.lstrip().startswith("WEBVTT") or path.suffix.lower() == ".vtt"
+    path = file.path
+    lines = ["", *map(str.strip, file.lines()), ""]  # so that an index is a line number
+    is_vtt = next(filter(None, lines), "").startswith("WEBVTT") or path.suffix.lower() == ".vtt"
     timings = [number for number, line in enumerate(lines) if _LIKE_TIMING.search(line)]
     is_numbered = bool(timings) and lines[timings[0] - 1].isdigit()
     for start, end in zip([0, *timings], [*timings, len(lines)], strict=True):
@@ -85,4 +87,9 @@ def _times(timing: str, where: str) -> tuple[int, int]:
 
 
 def _spoken(marked: str) -> str:
-    return " ".join(html.unescape(_MARKUP.sub("", _BREAK.sub(" ", marked))).split())
+    return " ".join(_unescaped(_MARKUP.sub("", _BREAK.sub(" ", marked))).split())
+
+
+def _unescaped(text: str) -> str:
+    """`html.unescape` fails on a character's number that has thousands of digits."""
+    return html.unescape(_NO_CHARACTER.sub("&#0", text))

@@ -1,34 +1,35 @@
 """CSV and TSV, as programs and spreadsheets write them."""
 
 import csv
-import io
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 
 from csbench.errors import InputError
-from csbench.formats.files import is_audio, numbered_lines, plain_name
+from csbench.formats.files import TextFile, plain_name
+from csbench.formats.folders import is_audio
 from csbench.formats.ids import could_be_id
+from csbench.formats.limits import LONGEST_LINE
 from csbench.formats.row import AUDIO, ID, PREDICTION, TEXT
 from csbench.records import Json
 
 _KEYS = frozenset(map(plain_name, (*ID, *AUDIO)))
-_KNOWN = _KEYS | frozenset(map(plain_name, (*TEXT, *PREDICTION)))
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_TEXTS = frozenset(map(plain_name, (*TEXT, *PREDICTION)))
+_KNOWN = _KEYS | _TEXTS
+_QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
 _HEADER_WITHIN = 20  # lines
 
 
-def rows(text: str, path: Path, problems: list[str]) -> Iterator[tuple[str, Json]]:
+def rows(file: TextFile, problems: list[str]) -> Iterator[tuple[str, Json]]:
     """Each row's place, and its cells by column. An empty cell is left out, unless it is text."""
-    if not text.strip():
+    if not (first_lines := file.first_lines(_HEADER_WITHIN)):
         return
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))  # a cell can hold a whole call
-    lines, file = text.split("\n"), str(path)
-    skipped, separator, names = _header(text, path)
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))  # a cell can hold a whole call
+    skipped, separator, names = _header(first_lines, file.name)
     width = len(names)
-    optional = [n for n in names if plain_name(n) in _KEYS or plain_name(n) not in _KNOWN]
-    for number, cells in _cells(lines, skipped, separator, width, path):
+    texts = {name for name in names if plain_name(name) in _TEXTS}
+    for number, cells in _cells(file, skipped, separator, width):
         cells = [*map(str.strip, cells)]
         if not any(cells) or cells == names:
             continue
@@ -39,36 +40,36 @@ def rows(text: str, path: Path, problems: list[str]) -> Iterator[tuple[str, Json
             if is_pair
             else dict(zip(names, cells, strict=False))
         )
-        if len(cells) != width and (any(cells[width:]) or set(names) - set(row) - set(optional)):
+        if len(cells) != width and (any(cells[width:]) or not texts <= row.keys()):
             problems.append(
-                f"{file}:{number}: expected {width} cells, not {len(cells)}. "
+                f"{file.name}:{number}: expected {width} cells, not {len(cells)}. "
                 f"Put a text that holds {separator!r} in double quotes"
             )
             continue
         if "" in cells:
-            row = {name: cell for name, cell in row.items() if cell or name not in optional}
-        yield f"{file}:{number}", row
+            row = {name: cell for name, cell in row.items() if cell or name in texts}
+        yield f"{file.name}:{number}", row
 
 
-def _header(text: str, path: Path) -> tuple[int, str, list[str]]:
+def _header(lines: list[tuple[int, str]], file: str) -> tuple[int, str, list[str]]:
     """How many lines come before the rows, the separator, and the columns' names."""
     candidates = [
         (number, separator, [cell.strip() for cell in _split(line, separator)])
-        for number, line in islice(numbered_lines(text), _HEADER_WITHIN)
+        for number, line in lines
         for separator in "\t,;|"
     ]
     number, separator, names = max(candidates, key=lambda found: _likeness(found[2]))
     if _likeness(names):
         names = [name or f"column {index}" for index, name in enumerate(names, 1)]
-        plain = list(map(plain_name, names))
-        if twice := [name for name in plain if name in _KNOWN and plain.count(name) > 1]:
-            raise InputError(f"{path}:{number}: two columns are named {twice[0]!r}")
+        uses = Counter(map(plain_name, names))
+        if twice := [name for name in uses if name in _KNOWN and uses[name] > 1]:
+            raise InputError(f"{file}:{number}: two columns are named {twice[0]!r}")
         return number, separator, names
     for number, separator, cells in candidates[:4]:
         if len(cells) > 1 and not any(cells[2:]) and could_be_id(cells[0]):
             return number - 1, separator, ["path" if is_audio(cells[0]) else "id", "text"]
     raise InputError(
-        f"{path}:{candidates[0][0]}: expected a header that names the columns, "
+        f"{file}:{candidates[0][0]}: expected a header that names the columns, "
         "such as id,text or path,text"
     )
 
@@ -89,19 +90,22 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _cells(
-    lines: list[str], skipped: int, separator: str, width: int, path: Path
+    file: TextFile, skipped: int, separator: str, width: int
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row's first line and its cells."""
-    body = lines[skipped:]
     # Common Voice never quotes, so a sentence can open a quotation mark and not close it.
-    if separator == "\t" and all(line.count("\t") == width - 1 for line in body if line.strip()):
+    ahead = filter(str.strip, islice(file.lines(keep=True), skipped, None))
+    is_unquoted = separator == "\t" and all(line.count("\t") == width - 1 for line in ahead)
+    body = islice(file.lines(), skipped, None)
+    if is_unquoted:
         for number, line in enumerate(body, skipped + 1):
             cells = line.split("\t")
             yield number, list(map(_unquoted, cells)) if '"' in line else cells
         return
     # csv takes a space after a closing quotation mark for an error.
-    text = re.sub(rf'("(?<!"")(?:"")*) +(?=[{separator}\n]|$)', r"\1", "\n".join(body))
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    padded = re.compile(rf'("(?<!"")(?:"")*) +(?=[{separator}]|$)')
+    lines = ((padded.sub(r"\1", line) if '" ' in line else line) + "\n" for line in body)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     number = skipped + 1
     try:
         for cells in reader:
@@ -109,8 +113,8 @@ def _cells(
             number = skipped + reader.line_num + 1
     except csv.Error:
         raise InputError(
-            f"{path}:{number}: its quotation marks don't pair up. Put the whole cell in double "
-            'quotes, and write "" for each one inside it'
+            f"{file.name}:{number}: its quotation marks don't pair up. Put the whole cell in "
+            'double quotes, and write "" for each one inside it'
         ) from None
 
 

@@ -48,5 +48,5 @@ def _word(row: Row) -> Word:
 def _times(row: Row) -> tuple[int | None, int | None]:
     start, end = row.milliseconds("startMs"), row.milliseconds("endMs")
     if start is None and end is None:  # as Whisper writes them
-        start, end = row.milliseconds("start", unit_ms=1000), row.milliseconds("end", unit_ms=1000)
+        start, end = row.seconds("start"), row.seconds("end")
     return (start, end) if start is None or end is None else span(start, end, row.where)

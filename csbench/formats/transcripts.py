@@ -1,7 +1,6 @@
 """Transcripts that people already have, in any format, as a file or a folder."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from importlib import import_module
@@ -11,7 +10,11 @@ import msgspec
 
 from csbench.errors import InputError
 from csbench.formats.document import Document, with_turns
-from csbench.formats.files import first_problems, is_audio, read_text, visible_files
+from csbench.formats.files import TextFile, reading
+from csbench.formats.folders import is_audio, visible_files
+from csbench.formats.ids import checked_id, duplicate_id
+from csbench.formats.limits import LARGEST_ROWS, LARGEST_TEXT, check_length
+from csbench.formats.problems import collecting
 
 __all__ = ["Document", "read_transcripts"]
 
@@ -25,6 +28,7 @@ _FORMATS = {
     ".cha": "chat",
     ".lab": "plain",
 }
+_WITH_ROWS = ("json_rows", "table")
 _PAPERWORK = re.compile(
     r"(?i:(readme|licen[cs]e|copying|changelog)(\.(txt|rst|html|pdf))?|.*\.(md|uem|scp|log|cff))"
     r"|(SPEAKERS|CHAPTERS|BOOKS)\.TXT|NOTICE(\.txt)?"  # LibriSpeech's
@@ -41,8 +45,9 @@ def read_transcripts(
     """
     before = len(problems)
     try:
-        files = transcript_files(path) if path.is_dir() else [path]
-    except (InputError, OSError) as error:
+        with reading(path):
+            files = transcript_files(path) if path.is_dir() else [path]
+    except InputError as error:
         problems.append(str(error))
         return {}
     documents = read_files(files, path, problems, hypothesis=hypothesis)
@@ -57,19 +62,18 @@ def read_files(
     """The transcripts in some of a folder's files, by id."""
     documents: list[Document] = []
     alone: dict[int, Path] = {}
-    for file in files:
-        found: list[str] = []
-        try:
-            documents += (read := _read(file, found, hypothesis))
+    by_id: dict[str, Document] = {}
+    with collecting(problems, folder) as found:
+        for file in files:
+            documents += (read := _attempt(file, found, hypothesis))
             if read and read[0].named_after_file:
                 alone[len(documents) - 1] = file
-        except InputError as error:
-            found.append(str(error))
-        problems += first_problems(found, file) if found else ()
-    _tell_apart(documents, alone, folder)
-    found = []
-    by_id = _by_id(documents, found)
-    problems += first_problems(found, folder)
+        _tell_apart(documents, alone, folder)
+        for document in documents:
+            try:
+                _add(document, by_id)
+            except InputError as error:
+                found.append(str(error))
     return by_id
 
 
@@ -103,25 +107,35 @@ def among_transcripts(every: Iterable[Path]) -> list[Path]:
     return kept
 
 
+def _attempt(path: Path, problems: list[str], hypothesis: bool) -> list[Document]:
+    with collecting(problems, path) as found:
+        try:
+            return _read(path, found, hypothesis)
+        except InputError as error:
+            found.append(str(error))
+    return []
+
+
 def _read(path: Path, problems: list[str], hypothesis: bool) -> list[Document]:
-    name = format_of(path)
-    if name is None and path.exists():
+    if (name := format_of(path)) is None:
+        with reading(path):
+            path.stat()
         raise InputError(
             f"{path}: this is no transcript format that csbench knows. It reads Kaldi's `text` "
             f"and {' '.join(_FORMATS)}"
         )
-    text = read_text(path)
+    file = TextFile(path, LARGEST_ROWS if name in _WITH_ROWS else LARGEST_TEXT)
     if name == "txt":
         from csbench.formats.txt import format_in
 
-        name = format_in(text, path)
+        name = format_in(file)
     module = import_module(f"csbench.formats.{name}")
-    if name not in ("json_rows", "table"):
-        documents: list[Document] = module.read(text, path, problems)
+    if name not in _WITH_ROWS:
+        documents: list[Document] = module.read(file, problems)
         return documents
     from csbench.formats.row_documents import documents_in
 
-    return documents_in(module.rows(text, path, problems), path, problems, hypothesis=hypothesis)
+    return documents_in(module.rows(file, problems), path, problems, hypothesis=hypothesis)
 
 
 def _tell_apart(documents: list[Document], alone: dict[int, Path], folder: Path) -> None:
@@ -134,22 +148,14 @@ def _tell_apart(documents: list[Document], alone: dict[int, Path], folder: Path)
             documents[index] = msgspec.structs.replace(documents[index], id=longer)
 
 
-def _by_id(documents: list[Document], problems: list[str]) -> dict[str, Document]:
-    by_id: dict[str, Document] = {}
-    for document in documents:
-        if not document.id.isascii():
-            name = unicodedata.normalize("NFC", document.id)
-            document = msgspec.structs.replace(document, id=name)
-        first = by_id.setdefault(document.id, document)
-        if first is document:
-            continue
-        if merged := _merged(first, document) or _merged(document, first):
-            by_id[document.id] = merged
-        else:
-            problems.append(
-                f"{document.origin}: duplicate id {document.id!r}, first at {first.origin}"
-            )
-    return by_id
+def _add(document: Document, by_id: dict[str, Document]) -> None:
+    check_length(len(document.transcript.text), document.origin)
+    if (name := checked_id(document.id, document.origin)) != document.id:
+        document = msgspec.structs.replace(document, id=name)
+    if (first := by_id.setdefault(name, document)) is not document:
+        if not (merged := _merged(first, document) or _merged(document, first)):
+            raise duplicate_id(name, document.origin, first.origin)
+        by_id[name] = merged
 
 
 def _merged(words: Document, turns: Document) -> Document | None:

@@ -1,23 +1,22 @@
 """sclite's TRN: `the words (id)` on each line."""
 
-from pathlib import Path
-
 from csbench.formats.document import Document
-from csbench.formats.files import numbered_lines
+from csbench.formats.files import TextFile
 from csbench.formats.nist import first_alternatives
 from csbench.records import Transcript
 
 
-def read(text: str, path: Path, problems: list[str]) -> list[Document]:
-    documents, file = [], str(path)
-    for number, line in numbered_lines(text):
+def read(file: TextFile, problems: list[str]) -> list[Document]:
+    documents = []
+    for number, line in file.numbered_lines():
         if line.startswith(";;"):
             continue
+        where = f"{file.name}:{number}"
         if found := split(line):
             transcript = Transcript(first_alternatives(found[1]))
-            documents.append(Document(found[0], transcript, origin=f"{file}:{number}"))
+            documents.append(Document(found[0], transcript, origin=where))
         else:
-            problems.append(f"{file}:{number}: a TRN line ends with its id, as in: hello (utt-1)")
+            problems.append(f"{where}: a TRN line ends with its id, as in: hello (utt-1)")
     return documents
 
 

@@ -1,26 +1,25 @@
 """Which format a `.txt` file is in. A wrong guess would change the score, so doubt is an error."""
 
 import re
-from itertools import islice
 from pathlib import Path
 
 from csbench.errors import InputError
 from csbench.formats import table, trn
-from csbench.formats.files import numbered_lines
+from csbench.formats.files import TextFile
 from csbench.formats.ids import could_be_id, is_surely_id
 
 _SAMPLE = 200  # lines
 _CUE = re.compile(r"\[?\d+:[\d:.,]+\s*-->")
 
 
-def format_in(text: str, path: Path) -> str:
+def format_in(file: TextFile) -> str:
     """The name of the module that reads it."""
-    numbered = dict(islice(numbered_lines(text), _SAMPLE))
+    if re.match(r'(\[\s*)?\{\s*"', file.start()):
+        return "json_rows"
+    path, numbered = file.path, dict(file.first_lines(_SAMPLE))
     lines = [line.strip() for line in numbered.values()]
     if not lines:
         return "plain"
-    if re.match(r'(\[\s*)?\{\s*"', text.lstrip()):
-        return "json_rows"
     if any(map(_CUE.match, lines[:10])):
         return "subtitles"
     if any(map(table.is_header, lines[:5])):

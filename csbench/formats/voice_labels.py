@@ -5,6 +5,8 @@ from typing import Any, get_args
 
 import msgspec
 
+from csbench.errors import InputError
+from csbench.formats import json_rows
 from csbench.formats.files import plain_name
 from csbench.formats.row import Row
 from csbench.formats.timed import span
@@ -39,8 +41,8 @@ def labelled(text: str | None, labels: tuple[Label, ...]) -> Transcript | None:
 
 def _listed(value: Any) -> list[Any]:
     if isinstance(value, str):  # a table's cell
-        with suppress(msgspec.DecodeError, RecursionError):
-            value = msgspec.json.decode(value)
+        with suppress(InputError):
+            value = json_rows.decode(value, "a cell")
     if isinstance(value, dict):  # Hugging Face turns a list of objects into an object of lists
         with suppress(TypeError, ValueError):
             rows = zip(*value.values(), strict=True)
@@ -62,7 +64,7 @@ def _label(row: Row) -> Label:
 
 
 def _time(row: Row, name: str) -> int:
-    time = row.milliseconds(name, f"{name}_time", unit_ms=1000)
+    time = row.seconds(name, f"{name}_time")
     if time is None and (time := row.milliseconds(f"{name}Ms")) is None:
         raise row.error(f"it has no {name!r}, in seconds")
     return time
