@@ -22,7 +22,7 @@ clips = read_dataset(pathlib.Path(sys.argv[1]), None, problems)
 assert len(clips) == int(sys.argv[2]) and not problems
 print(time.process_time())
 """
-WORDS = "your order llega mañana before the meeting of three hundred people starts again".split()
+SENTENCE = "your order llega mañana before the meeting of three hundred people starts again"
 
 
 def rows(count):
@@ -35,7 +35,7 @@ def rows(count):
             "language": "en",
             "speaker": f"speaker {number // 400}",
             "duration": round(draw.uniform(2, 15), 2),
-            "text": " ".join(draw.choices(WORDS, k=15)),
+            "text": " ".join(draw.choices(SENTENCE.split(), k=15)),
         }
 
 

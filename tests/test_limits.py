@@ -158,8 +158,8 @@ def test_an_outsize_transcript_is_read_or_refused_at_once(quickly, name, text, m
         ("<tag" + " " * RUN + "a", "basic"),
         ("a" + "\u0301\u0323" * RUN, "basic"),
         ("$ " * 50_000 + "a 1", "basic"),
-        ("9" * 20_000, "spoken"),
-        ("1" + ",000" * 5000, "spoken"),
+        ("9" * 30_000, "spoken"),
+        ("1" + ",000" * 8000, "spoken"),
     ],
     ids=lambda value: ascii(value[:8]),
 )

@@ -17,7 +17,7 @@ from csbench.text.spoken.written import HAS_NUMERAL, Numeral, plain_digits, scri
 
 Equivalents = tuple[tuple[str, ...], ...]
 
-_LONGEST_NUMERAL = 1000
+_LONGEST_NUMERAL = 10_000
 """In tokens. A longer one has its plainest reading alone: searching the others takes minutes."""
 
 
