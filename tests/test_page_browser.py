@@ -91,7 +91,8 @@ def test_a_reader_filters_opens_a_clip_and_plays_it(browser, finished):
         assert page.locator("#list td.number").all_inner_texts() == ["33.3%", "100.0%"]
 
         page.locator("#list a").press("Enter")
-        assert page.locator(".take > summary").all_inner_texts() == ["clean", "gain:1", "gain:2"]
+        titles = page.locator(".take > summary").all_inner_texts()
+        assert titles == ["clean", "gain:1 66.7% · 66.7%", "gain:2 66.7% · 66.7%"]
         said, first, second = grid(page)
         assert [word for word in said if word] == ["clip", "número", "1"]
         assert [word for word in first if word] == ["clip", "number:substituted", "1"]

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 
-import pytest
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
@@ -38,8 +37,7 @@ def test_prose_wraps_within_its_column():
     ]
 
 
-@pytest.mark.parametrize("width", [80, 120])
-async def test_many_providers_and_conditions_fit_and_lose_no_figure(project, width):
+async def test_many_providers_and_conditions_fit_and_lose_no_figure(project):
     project.set_clips([project.clip(n, scenario="ab"[n % 2]) for n in range(5)])
     providers = [f"fake:a-long-model-name-{letter}" for letter in "abcd"]
     await csbench.run(providers=providers, conditions=["gain:1", "gain:1+gain:2"], by="scenario")
@@ -50,9 +48,11 @@ async def test_many_providers_and_conditions_fit_and_lose_no_figure(project, wid
     def figures(text):
         return Counter(re.findall(r"[\d.,]+(?:%| ms)", text))
 
-    fitted, whole = printed(str(width)), printed("9999")
-    assert max(len(line) for line in fitted.splitlines() if "Report: " not in line) <= width
-    assert figures(fitted) == figures(whole)
+    whole = printed("9999")
+    for width in (80, 120):
+        fitted = printed(str(width))
+        assert max(len(line) for line in fitted.splitlines() if "Report: " not in line) <= width
+        assert figures(fitted) == figures(whole)
     metrics = next(table for table in whole.split("\n\n") if "WER under basic" in table)
     assert [metrics.count(provider) for provider in providers] == [2] * 4
     assert "WER by scenario under gain:1" in whole

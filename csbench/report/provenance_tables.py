@@ -35,7 +35,8 @@ def capabilities(summary: Summary) -> Table:
         [provider, *(share(own, name) for name in _CAPABILITIES), notes.get(provider, "")]
         for provider, own in providers.items()
     ]
-    return Table(["Provider", *_CAPABILITIES.values(), "Notes"], rows, text_columns=8)
+    header = ["Provider", *_CAPABILITIES.values(), *(["Notes"] if any(notes.values()) else [])]
+    return Table(header, [row[: len(header)] for row in rows], len(header))
 
 
 def provenance(summary: Summary) -> list[Block]:

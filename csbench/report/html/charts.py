@@ -167,7 +167,7 @@ def stability(found: Robustness) -> list[Chart]:
         for each in found.stability
         for wer in each.wer_by_draw
     ]
-    return worth_drawing(Chart("draws", "One dot for each draw", WER_AXIS, points))
+    return worth_drawing(Chart("draws", "WER of each draw", WER_AXIS, points))
 
 
 def disparity(summary: Summary, found: Robustness) -> list[Chart]:

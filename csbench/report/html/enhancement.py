@@ -9,6 +9,7 @@ from csbench.report.summary import Summary
 from csbench.report.tables import Block, Table, percent, where
 
 _MOST_STUDIES = 3
+_MOST_SOUNDS = 6
 
 
 def sentences(summary: Summary) -> Iterator[str]:
@@ -20,6 +21,12 @@ def sentences(summary: Summary) -> Iterator[str]:
             ]
             raw = percent(pooled.raw.wer)
             yield f"Pooled WER {where(study.raw)} goes from {raw} to {' and '.join(effects)}."
+    if summary.quality and not summary.systems:
+        pooled_sounds = [each for each in summary.quality.conditions if not each.scenario]
+        for each in pooled_sounds[:_MOST_SOUNDS]:
+            if each.mos:
+                change = f", {each.change.value:+.2f} from the enhancer" if each.change else ""
+                yield f"MOS {where(each.condition)} is {each.mos.value:.2f} of 5{change}."
 
 
 def parts(summary: Summary, blocks: Sequence[Block]) -> Iterator[Part]:

@@ -26,7 +26,8 @@ def tested(summary: Summary) -> str:
     sentence += counted(about.clips, "clip")
     if seconds := about.audio_seconds:
         size, unit = (3600, "hours") if seconds >= 7200 else (60, "minutes")
-        sentence += f" ({seconds / size:,.1f} {unit})" if seconds >= 60 else f" ({seconds:.0f} s)"
+        length = f"{seconds / size:,.1f} {unit}" if seconds >= 60 else f"{seconds:.0f} s"
+        sentence += f" ({length} in all)" if tried < about.clips else f" ({length})"
     if len(conditions) > 1:
         sentence += f", under {len(conditions):,} conditions"
     elif conditions and CLEAN not in conditions:

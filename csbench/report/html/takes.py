@@ -25,6 +25,7 @@ def take(
     audio, scale = players.player(first)
     audible = audio is not None and "missing" not in audio
     shown: Json = {"condition": first.condition, "draw": first.draw, "audio": audio, "rows": []}
+    shown["rates"] = " · ".join(map(_rate, results))
     alignments = {}
     transcripts = evidence.transcripts([result.trial for result in results])
     for result, heard in zip(results, transcripts, strict=True):
@@ -76,6 +77,11 @@ def _times(labels: Labels, scale: float) -> list[int | None] | None:
     )
     times = [None if start is None else round(start * scale) for start in starts]
     return times if any(times) else None
+
+
+def _rate(result: TrialResult) -> str:
+    wer = result.scores.wer if result.scores else None
+    return percent(wer) if result.status == "answered" else result.status
 
 
 def _outcome(result: TrialResult) -> str:

@@ -34,7 +34,7 @@ function definitions(pairs) {
 
 function takeElement(take, reference, open) {
   const title = take.condition + (take.draw ? `, draw ${take.draw + 1}` : "");
-  const section = element("details", { className: "take", open }, element("summary", {}, title));
+  const section = element("details", { className: "take", open }, element("summary", {}, title, " ", element("small", {}, take.rates)));
   function fill() {
     if (!section.open || section.childElementCount > 1) return;
     const [player, seek] = playerOf(take.audio);
@@ -44,8 +44,8 @@ function takeElement(take, reference, open) {
       player,
       alignment?.querySelector("button.word") && element("p", {}, "Click a word to hear it."),
       definitions(take.rows.map((row) => [row.provider, row.outcome])),
-      alignment,
       element("details", { open: !alignment }, element("summary", {}, "Original text"), definitions(texts)),
+      alignment,
     ];
     section.append(...parts.filter(Boolean));
   }

@@ -48,7 +48,7 @@ function rowElement({ id, preview, at, figures }) {
     {},
     element("a", { href: clipLink(id) }, id),
     at < data.details.length ? null : element("small", {}, " details left out"),
-    element("div", { className: "preview", dir: "auto" }, preview === "" ? "(silence)" : (preview ?? "(no reference)")),
+    element("div", { className: "preview", dir: "auto" }, preview === "" ? "(no words)" : (preview ?? "(no reference)")),
   );
   const cell = (figure) => element("td", { className: figure?.[3] ? "number unanswered" : "number" }, figure?.[0] ?? "–");
   return element("tr", {}, name, ...figures.map(cell));

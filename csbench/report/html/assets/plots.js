@@ -9,7 +9,7 @@ const LINE_HEIGHT = 16;
 // Plotly reads some markup in its labels, and ours come from the user's files.
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 const distinct = (points, key) => [...new Set(points.map((point) => point[key]))];
-const longest = (texts) => Math.max(...texts.map((text) => text.length));
+const widthOf = (texts) => CHARACTER_WIDTH * Math.max(...texts.join("<br>").split("<br>").map((line) => line.length));
 const mostLines = (texts) => Math.max(...texts.map((text) => text.split("<br>").length));
 
 /** Breaks at spaces, and within names such as `room:2+g711` after a joint. */
@@ -120,20 +120,20 @@ function heatPlot(chart, theme, width) {
     type: "rect", layer: "below", x0: x[at] - 0.49, x1: x[at] + 0.49, y0: y[at] - 0.46, y1: y[at] + 0.46,
     fillcolor: value < 0 ? theme.cold : theme.hot, opacity: 0.06 + (0.94 * Math.abs(value)) / most, line: { width: 0 },
   }));
-  const text = chart.points.map((point) => point.value.toFixed(1));
   const sides = rows.map((row) => wrapped(row, 0.3 * width));
-  const columnWidth = (width - CHARACTER_WIDTH * longest(sides.flatMap((side) => side.split("<br>"))) - 30) / columns.length;
+  const columnWidth = (width - widthOf(sides) - 30) / columns.length;
   const heads = columns.map((column) => wrapped(column, columnWidth));
-  const headWidth = CHARACTER_WIDTH * longest(heads.flatMap((head) => head.split("<br>")));
-  const turned = headWidth > columnWidth;
+  const turned = widthOf(heads) > columnWidth;
+  const ticks = turned ? columns.map(plain) : heads;
+  const text = chart.points.map((point) => point.value.toFixed(columnWidth < 44 ? 0 : 1));
   const axis = (names, ticktext) => ({ tickvals: [...names.keys()], ticktext, showgrid: false });
   return [
-    [{ mode: "text", x, y, text, hoverinfo: "skip", textfont: { color: theme.ink, size: columnWidth < 44 ? 10 : 13 } }],
+    [{ mode: "text", x, y, text, hoverinfo: "skip", textfont: { color: theme.ink, size: 12 } }],
     {
-      height: 54 + (turned ? headWidth : LINE_HEIGHT * mostLines(heads)) + rows.length * (20 + LINE_HEIGHT * mostLines(sides)),
+      height: 54 + (turned ? widthOf(ticks) : LINE_HEIGHT * mostLines(heads)) + rows.length * (20 + LINE_HEIGHT * mostLines(sides)),
       showlegend: false,
       shapes,
-      xaxis: { ...axis(columns, heads), title: chart.axis, range: [-0.5, columns.length - 0.5], tickangle: turned ? -90 : 0 },
+      xaxis: { ...axis(columns, ticks), title: chart.axis, range: [-0.5, columns.length - 0.5], tickangle: turned ? -90 : 0 },
       yaxis: { ...axis(rows, sides), range: [rows.length - 0.5, -0.5] },
     },
   ];
