@@ -99,7 +99,7 @@ async def run(  # type: ignore[misc]
         clips = read_dataset(manifest, ground_truth, problems)
         sure_to_ask = [] if dry_run or problems or Cache.exists(cache) else specs
         pool = held.enter_context(process_pool(yielding=True))
-        store = held.enter_context(Cache(cache, refuge=None if dry_run else output))
+        store = held.enter_context(Cache(cache, results=None if dry_run else output))
         audio, _ = await asyncio.gather(
             check_audio(clips, store, pool, problems),
             asyncio.to_thread(import_libraries, sure_to_ask, settings.providers),

@@ -5,7 +5,7 @@ import logging
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -13,7 +13,7 @@ import msgspec
 
 from csbench.errors import StorageError
 from csbench.records import AudioInfo, Json, Quality, Record, Rendered, Response, Ticket
-from csbench.storage.database import FILE, Damaged, Database, drafting, install, is_damage
+from csbench.storage.database import DRAFT, FILE, Damaged, Database, drafting, install, is_damage
 from csbench.storage.files import repair_command, storage_errors
 from csbench.storage.rescue import Rescue
 
@@ -54,20 +54,22 @@ class Cache:
     found. A value is a CRC-32, then MessagePack.
     """
 
-    def __init__(self, folder: Path, refuge: Path | None = None) -> None:
-        """`refuge` is another folder to leave responses in, should this one not take them."""
+    def __init__(self, folder: Path, results: Path | None = None) -> None:
+        """A run gives its `results` folder, which takes responses should this one not."""
         self.folder = folder
         self._place = f"the cache in {folder}"
         self._opened_at = time.time()
         self._has_warned = False
         self._failure: StorageError | None = None
-        with self._errors():
-            self._disk = self._open()
-            self._rescue = Rescue([folder, refuge] if refuge else [folder])
+        self._rescue = Rescue(folder, results)
+        with self._errors(), ExitStack() as on_failure:
+            self._create()
+            self._disk = on_failure.enter_context(Database(folder))
+            self._check_format()
             for entries in self._rescue.left_over():
                 self.restore(entries)
-            if refuge:
-                self._rescue.reserve()
+            self._rescue.prepare()
+            on_failure.pop_all()
 
     @staticmethod
     def exists(folder: Path) -> bool:
@@ -92,6 +94,7 @@ class Cache:
         with self._rescuing(new), self._transaction():
             for key, each in held:
                 self._keep(key, each)
+        self._rescue.check_room()
 
     def restore(self, entries: Iterable[tuple[str, bytes]]) -> None:
         """Take in entries that were rescued or salvaged, by name."""
@@ -181,23 +184,22 @@ class Cache:
                 if name.startswith(_RESPONSES) and (held := self._get(name, Held)):
                     yield name, held
 
-    def _open(self) -> Database:
-        if not self.exists(self.folder):
+    def _create(self) -> None:
+        if not self.exists(self.folder) or (self.folder / DRAFT).exists():
             with drafting(self.folder) as draft:
                 if not self.exists(self.folder):  # another run may have been making it
                     with Database(draft) as new:
                         new.save("format", msgspec.msgpack.encode(FORMAT_VERSION))
                     install(draft)
-        # SQLite and diskcache would take these for a new cache, and all would be paid for again.
+        # SQLite and diskcache would take it for a new cache, and all would be paid for again.
         if not (self.folder / FILE).stat().st_size:
             raise Damaged(f"{FILE} is empty")
-        disk = Database(self.folder)
-        if (version := disk.load("format")) is None:
-            disk.close()
+
+    def _check_format(self) -> None:
+        if (version := self._disk.load("format")) is None:
             raise Damaged("its entries are gone")
         if (self._decoded(version, int) or 0) > FORMAT_VERSION:
             raise StorageError(f"{self._place} was written by a newer csbench: upgrade")
-        return disk
 
     def _keep(self, key: str, new: Held) -> None:
         if old := self._get(f"response:{key}", Held):

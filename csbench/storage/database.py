@@ -14,6 +14,7 @@ from diskcache.core import DBNAME, MODE_RAW
 from csbench.storage.files import sqlite_code
 
 FILE: str = DBNAME
+DRAFT = f".{FILE}.draft"
 
 
 class Damaged(sqlite3.DatabaseError):
@@ -50,7 +51,10 @@ class Database(diskcache.Cache):  # type: ignore[misc]
                 eviction_policy="none",
                 sqlite_synchronous=2,  # FULL
             )
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
+        except Exception as error:
+            self.close()
+            if isinstance(error, OSError | sqlite3.Error):
+                raise
             raise Damaged("its settings are unreadable") from error
 
     def load(self, name: str) -> bytes | None:
@@ -86,7 +90,7 @@ def drafting(folder: Path) -> Iterator[Path]:
     import filelock
 
     folder.mkdir(parents=True, exist_ok=True)
-    draft = folder / f".{FILE}.draft"
+    draft = folder / DRAFT
     with filelock.FileLock(folder / f".{FILE}.lock"):
         shutil.rmtree(draft, ignore_errors=True)
         try:

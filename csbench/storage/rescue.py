@@ -1,10 +1,11 @@
 """Keeping what was paid for when the cache can't: in small files, which it takes in later."""
 
+import errno
 import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -13,7 +14,7 @@ import msgspec
 
 from csbench.errors import counted
 from csbench.storage.database import sealed, unsealed
-from csbench.storage.files import replacing
+from csbench.storage.files import replacing, storage_errors
 
 log = logging.getLogger("csbench")
 
@@ -22,19 +23,28 @@ _BLOCK_BYTES = 4096
 
 
 class Rescue:
-    """The first folder is the cache's own."""
-
-    def __init__(self, folders: Sequence[Path]) -> None:
-        self._folders = folders
+    def __init__(self, cache: Path, results: Path | None) -> None:
+        self._folders = [cache, results] if results else [cache]
+        self._results = results
+        self._results_had_room = False
         self._reserve: IO[bytes] | None = None
         self._is_saved: dict[str, bool] = {}
 
-    def reserve(self) -> None:
-        """Hold room for what is in flight when the disk fills, in a file that ends with the run."""
-        home = self._folders[0]
-        with suppress(OSError):
-            self._reserve = tempfile.TemporaryFile(dir=home, buffering=0)  # noqa: SIM115
-            self._reserve.write(bytes(min(RESERVE_BYTES, shutil.disk_usage(home).free // 4)))
+    def prepare(self) -> None:
+        """For a run, hold room for what is in flight when the disk fills, in a nameless file."""
+        if self._results:
+            home = self._folders[0]
+            with suppress(OSError):
+                self._results_had_room = shutil.disk_usage(self._results).free > 0
+                self._reserve = tempfile.TemporaryFile(dir=home, buffering=0)  # noqa: SIM115
+                self._reserve.write(bytes(min(RESERVE_BYTES, shutil.disk_usage(home).free // 4)))
+
+    def check_room(self) -> None:
+        """Results are written behind the requests, so their own error would come late."""
+        if self._results and self._results_had_room:  # some file systems always say 0
+            with storage_errors(f"the results in {self._results}"):
+                if not shutil.disk_usage(self._results).free:
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     def save(self, entries: Mapping[str, bytes]) -> None:
         if new := {name: data for name, data in entries.items() if not self._is_saved.get(name)}:
