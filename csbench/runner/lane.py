@@ -111,7 +111,7 @@ class Lane:
     def _priced(self, job: Job, response: Response | None) -> Response | None:
         return response and replace(response, cost_usd=self._plan.price_of(job, response.cost_usd))
 
-    async def _ask(self, job: Job) -> Response | Problem:
+    async def _ask(self, job: Job, *, anew: bool = False) -> Response | Problem:
         shared = self._shared
 
         async def attempt_and_keep() -> Response:
@@ -125,11 +125,13 @@ class Lane:
 
         try:
             self._throttle.raise_if_stopped()
-            async with self._on_disk(job) as ready, self._backend.prepared(ready) as attempt:
+            async with self._on_disk(job, anew) as ready, self._backend.prepared(ready) as attempt:
                 return await self._retrier.call(attempt_and_keep)
         except Failure as failure:
             problem = failure.problem()
         except AudioError as error:
+            if job.trial.condition != CLEAN and not anew:  # its file was just evicted, or damaged
+                return await self._ask(job, anew=True)
             return Failure(Cause.AUDIO, str(error)).problem()
         except CsbenchError:
             raise
@@ -144,10 +146,12 @@ class Lane:
         return problem
 
     @asynccontextmanager
-    async def _on_disk(self, job: Job) -> AsyncIterator[Job]:
+    async def _on_disk(self, job: Job, anew: bool) -> AsyncIterator[Job]:
         """The job, with a file to read even if its rendering is not in the cache."""
         shared = self._shared
-        if job.trial.condition == CLEAN or await anyio.Path(job.source.path).exists():
+        if job.trial.condition == CLEAN or (
+            not anew and await anyio.Path(job.source.path).exists()
+        ):
             yield job
             return
         recipe = self._plan.stimuli.recipe(job.trial.hearing)
