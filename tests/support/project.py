@@ -39,9 +39,9 @@ class Project:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         return subprocess.Popen(command, cwd=self.folder, encoding="utf-8", **pipes, **options)
 
-    def csbench(self, *arguments, status=0, typed=""):
+    def csbench(self, *arguments, status=0, typed="", **options):
         """Run a command, check its exit status, and give all that it printed."""
-        process = self.start(*arguments)
+        process = self.start(*arguments, **options)
         try:
             output = process.communicate(typed, timeout=400)[0]
         finally:
@@ -50,8 +50,8 @@ class Project:
         assert "Traceback" not in output, output
         return output
 
-    def run(self, *arguments, provider="fake", status=0):
-        return self.csbench("run", "--provider", provider, *arguments, status=status)
+    def run(self, *arguments, provider="fake", **options):
+        return self.csbench("run", "--provider", provider, *arguments, **options)
 
     def read(self, name):
         return json.loads((self.results / name).read_bytes())
