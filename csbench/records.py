@@ -8,6 +8,9 @@ import msgspec
 CLEAN = "clean"
 """The condition that leaves the audio as it is."""
 
+SPEAKER_FIELDS = ("speaker", "speakerid", "spk", "spkid", "clientid")
+"""What manifests call a clip's speaker, without case or separators."""
+
 Json = dict[str, Any]
 Status = Literal["answered", "failed", "pending"]
 LatencyKind = Literal["request", "job", "stream", "local"]

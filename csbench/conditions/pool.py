@@ -5,10 +5,9 @@ from itertools import chain, islice, zip_longest
 
 from csbench.conditions.recipe import Resource
 from csbench.errors import InputError
-from csbench.records import AudioInfo, Clip, Record
+from csbench.records import SPEAKER_FIELDS, AudioInfo, Clip, Record
 
 _POOL_SIZE = 64
-_SPEAKER_FIELDS = ("speaker", "speakerid", "clientid", "spk", "spkid")
 
 
 def choose_pool(clips: Sequence[Clip], audio: Mapping[str, AudioInfo]) -> tuple[str, ...]:
@@ -73,7 +72,7 @@ class Pool:
 
 def _speaker(clip: Clip) -> str | None:
     for name, value in clip.fields.items():
-        if "".join(filter(str.isalpha, name)).lower() in _SPEAKER_FIELDS and str(value).strip():
+        if "".join(filter(str.isalpha, name)).lower() in SPEAKER_FIELDS and str(value).strip():
             return str(value).strip()
     return None
 

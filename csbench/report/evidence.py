@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
+from operator import attrgetter
 
 import msgspec
 
@@ -38,7 +39,7 @@ class Evidence(msgspec.Struct, frozen=True):
 def stored_evidence(results: Results, settings: ScoringSettings, *, trusted: bool) -> Evidence:
     """`trusted` means that the user, and not the folder, named the normaliser."""
     return Evidence(
-        lambda clip_id: (results.clips[clip_id].reference, results.clips[clip_id].languages),
+        lambda clip_id: attrgetter("reference", "languages")(results.clips[clip_id]),
         results.texts,
         lambda trials: [entry.transcript for entry in results.entries(trials)],
         partial(_scorer, settings, trusted),

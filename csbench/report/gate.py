@@ -90,14 +90,14 @@ def check_comparable(ours: Results, theirs: Results, now: Analysis, then: Analys
             f"the baseline is normalised differently ({b}, not {a}): "
             "run `csbench score` on both, with the same --normalizer"
         )
-    shared = [(clip, theirs.clips[key]) for key, clip in ours.clips.items() if key in theirs.clips]
-    if not shared:
+    if not (shared := [key for key in ours.clips if key in theirs.clips]):
         raise InputError(f"{theirs.folder} has none of the clips of {ours.folder}")
-    if changed := [
-        x.id
-        for x, y in shared
-        if (x.reference and x.reference.text) != (y.reference and y.reference.text)
-    ]:
+
+    def said(results: Results, key: str) -> str | None:
+        reference = results.clips[key].reference
+        return reference.text if reference else None
+
+    if changed := [key for key in shared if said(ours, key) != said(theirs, key)]:
         raise InputError(
             f"the baseline has other references for {first_few(changed)}: "
             "run `csbench score --ground-truth` on both, with the same references"

@@ -7,13 +7,13 @@ import msgspec
 
 from csbench.errors import InputError, first_few
 from csbench.formats.files import plain_name
-from csbench.records import Json
+from csbench.records import SPEAKER_FIELDS, Json
 from csbench.scoring.settings import ScoringSettings
 
 LANGUAGES = "languagePair"
 _LANGUAGE_NAMES = {"languagepair", "languages", "language", "lang"}
 _CLUSTER_FIELDS = {
-    "speaker": ("speaker", "speakerid", "spk", "spkid", "clientid", "originalspeakerid"),
+    "speaker": (*SPEAKER_FIELDS, "originalspeakerid"),
     "recording": ("recording", "recordingid", "session", "sessionid"),
 }
 _MOST_GROUPS = 20

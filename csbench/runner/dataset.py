@@ -40,7 +40,7 @@ def adopt_dataset(
         _place(locate(manifest), home),
         relative_path(ground_truth.resolve(), home) if ground_truth else None,
     )
-    stored = [
+    stored = (
         StoredClip(
             clip.id,
             audio[clip.id].hash,
@@ -51,9 +51,10 @@ def adopt_dataset(
             clip.reference,
         )
         for clip in clips
-    ]
+    )
+    now = {clip.id: audio[clip.id].hash for clip in clips}
     before = results.setting("dataset", Origin)
-    if before and not _same_dataset(results.clips, stored, before.manifest == origin.manifest):
+    if before and not _same_dataset(results.clips, now, before.manifest == origin.manifest):
         raise InputError(
             f"{results.folder} holds the results of a different dataset "
             f"({_source(before, home)}). Give this one a folder of its own "
@@ -74,10 +75,13 @@ def _source(origin: Origin, home: Path) -> Path | str:
     return origin.manifest if on_hub else (home / origin.manifest).resolve()
 
 
-def _same_dataset(old: Mapping[str, StoredClip], new: Sequence[StoredClip], in_place: bool) -> bool:
-    """An edited manifest keeps some clip. A moved one keeps every clip, and most of the audio."""
-    ids, hashes = {clip.id for clip in new}, {clip.audio_hash for clip in new}
-    kept = [clip.id in ids or clip.audio_hash in hashes for clip in old.values()]
+def _same_dataset(old: Mapping[str, StoredClip], new: Mapping[str, str], in_place: bool) -> bool:
+    """An edited manifest keeps some clip. A moved one keeps every clip, and most of the audio.
+
+    `new` gives each clip's audio hash.
+    """
+    hashes = set(new.values())
+    kept = (clip.id in new or clip.audio_hash in hashes for clip in old.values())
     if in_place:
         return any(kept)
     return all(kept) and 2 * sum(clip.audio_hash in hashes for clip in old.values()) > len(old)
@@ -109,14 +113,13 @@ def update_references(results: Results, ground_truth: Path | None) -> None:
             references = _given(results.clips, truth, problems)
     if problems:
         raise DatasetError(problems)
-    results.set_clips(
-        [
+    if references:
+        results.set_clips(
             msgspec.structs.replace(clip, reference=updated(clip.reference, references[clip.id]))
             if clip.id in references
             else clip
             for clip in results.clips.values()
-        ]
-    )
+        )
     results.set_setting("dataset", origin)
 
 

@@ -1,7 +1,7 @@
-"""A long list of records in a tenth of the memory."""
+"""Holding very many records in little memory."""
 
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
 from typing import TypeVar, overload
 
@@ -63,6 +63,34 @@ class Packed(Sequence[T]):
         if isinstance(block, list):
             return block
         return msgspec.msgpack.decode(zlib.decompress(block), type=list[self._kind])  # type: ignore[name-defined]
+
+
+class PackedById(Mapping[str, T]):
+    """For records that are read in any order. Past the first 10,000, each is kept as JSON."""
+
+    def __init__(self, kind: type[T], records: Iterable[tuple[str, T]]) -> None:
+        self._decode = msgspec.json.Decoder(kind).decode
+        self._held: dict[str, T | bytes] = {}
+        for key, record in records:
+            is_plain = len(self._held) < _BLOCK * _PLAIN_BLOCKS
+            self._held[key] = record if is_plain else msgspec.json.encode(record)
+
+    def __getitem__(self, key: str) -> T:
+        held = self._held[key]
+        return self._decode(held) if isinstance(held, bytes) else held
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._held
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._held)
+
+    def __len__(self) -> int:
+        return len(self._held)
+
+    def __eq__(self, other: object) -> bool:
+        """In the same order, too."""
+        return isinstance(other, PackedById) and [*self._held.items()] == [*other._held.items()]
 
 
 def _packed(records: list[T]) -> bytes:

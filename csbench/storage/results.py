@@ -26,7 +26,7 @@ from csbench.storage import rows
 from csbench.storage.files import check_writable
 from csbench.storage.names import FolderNames
 from csbench.storage.ownership import REPORTS
-from csbench.storage.packed import in_parts
+from csbench.storage.packed import PackedById, in_parts
 from csbench.storage.rows import Answer, Outcome, StoredClip, StoredRendering
 from csbench.storage.views import claim_views, remove_view
 from csbench.version import code_version
@@ -46,9 +46,8 @@ class Results:
     def __init__(self, folder: Path, db: sqlite3.Connection) -> None:
         self.folder = folder
         self._db = db
-        self.clips = {
-            row[0]: rows.to_clip(row) for row in db.execute("SELECT * FROM clips ORDER BY position")
-        }
+        stored = db.execute("SELECT * FROM clips ORDER BY position")
+        self.clips = PackedById(StoredClip, ((row[0], rows.to_clip(row)) for row in stored))
         self.quality_model = self.setting("qualityModel", str)
         self.providers: dict[str, ProviderInfo] = {}
         self._provider_folders: dict[str, str] = {}
@@ -93,27 +92,23 @@ class Results:
         with self.transaction():
             self._db.execute("UPDATE trials SET scores = NULL")
 
-    def set_clips(self, clips: Sequence[StoredClip]) -> None:
+    def set_clips(self, clips: Iterable[StoredClip]) -> None:
         """Make these the dataset, and undo whatever was worked out from clips that differ."""
         names = FolderNames(clip.folder for clip in self.clips.values())
-        new = {}
+
+        def adopted(clip: StoredClip) -> tuple[str, StoredClip]:
+            if old := self.clips.get(clip.id):
+                self._undo(old, clip)
+            folder = old.folder if old else names.claim(clip.id)
+            return clip.id, msgspec.structs.replace(clip, folder=folder)
+
         with self.transaction():
-            for clip in clips:
-                old = self.clips.get(clip.id)
-                folder = old.folder if old else names.claim(clip.id)
-                new[clip.id] = msgspec.structs.replace(clip, folder=folder)
-                if old and _as_heard(old) != _as_heard(clip):
-                    self._forget_quality("clip_id = ?", clip.id)
-                if old and (old.audio_hash, old.languages) != (clip.audio_hash, clip.languages):
-                    changed = Problem("pending", "changed", "its audio or languages have changed")
-                    self._reset(self._trials("clip_id = ?", clip.id), changed)
-                elif old and old.reference != clip.reference:
-                    self._db.execute("UPDATE trials SET scores = NULL WHERE clip_id = ?", [clip.id])
+            new = PackedById(StoredClip, map(adopted, clips))
             for clip_id in self.clips.keys() - new.keys():
                 self._delete("clip_id = ?", clip_id)
                 self._forget_quality("clip_id = ?", clip_id)
                 self._db.execute("DELETE FROM renderings WHERE clip_id = ?", [clip_id])
-            if list(new.values()) != list(self.clips.values()):
+            if new != self.clips:
                 self._db.execute("DELETE FROM clips")
                 self._insert("INSERT", "clips", map(rows.from_clip, enumerate(new.values())))
         self.clips = new
@@ -273,6 +268,15 @@ class Results:
             with self.transaction():
                 found = [self._db.execute(query, [provider, c, *values]).fetchall() for c in clips]
             yield from chain(*found)
+
+    def _undo(self, old: StoredClip, new: StoredClip) -> None:
+        if _as_heard(old) != _as_heard(new):
+            self._forget_quality("clip_id = ?", new.id)
+        if (old.audio_hash, old.languages) != (new.audio_hash, new.languages):
+            changed = Problem("pending", "changed", "its audio or languages have changed")
+            self._reset(self._trials("clip_id = ?", new.id), changed)
+        elif old.reference != new.reference:
+            self._db.execute("UPDATE trials SET scores = NULL WHERE clip_id = ?", [new.id])
 
     def _void(self, hearing: Hearing) -> None:
         trials = (Trial(provider, *hearing) for provider in self.providers)

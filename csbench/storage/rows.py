@@ -22,7 +22,7 @@ from csbench.records import (
 Row = tuple[Any, ...]
 
 
-class StoredClip(Record, frozen=True):
+class StoredClip(Record, frozen=True, array_like=True):
     id: str
     audio_hash: str
     duration_ms: int
