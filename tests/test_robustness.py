@@ -48,6 +48,9 @@ def test_degradation_stability_disparity_and_the_export(finished):
         if c["metric"] == "wer" and c["first"]["condition"] == "gnoise:3"
     ]
     assert conditions["gnoise:3"]["werd"]["interval"] == pytest.approx(paired["interval"])
+    [headline] = [s["wer"] for s in report["systems"] if s["condition"] == "gnoise:3"]
+    assert conditions["gnoise:3"]["wer"]["interval"] == pytest.approx(headline["interval"])
+    assert all(each["wer"]["interval"][0] >= 0 for each in categories.values())
     assert list(found["faults"]) == ["pitch_down:3"]
     assert "pitch_down:3 is faulty" in (finished.results / "report.md").read_text(encoding="utf-8")
 

@@ -1,6 +1,5 @@
 """Does an enhancer help? Each against the same audio without it, paired trial by trial."""
 
-import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from statistics import fmean
@@ -10,7 +9,7 @@ from csbench.report.analysis import Analysis
 from csbench.report.enhancement_summary import Contrast, FileEffect, Side, Spread, Study
 from csbench.report.rows import Cell, Ratios, clip_of
 from csbench.scoring.leak import LeakedWords
-from csbench.scoring.statistics import Estimate, estimate
+from csbench.scoring.statistics import Estimate, positive_estimate
 from csbench.scoring.wer import WordErrors
 
 BATCH, STREAMING = "batch", "streaming"
@@ -130,11 +129,8 @@ class _Trials:
 
 def _change(enhanced: Ratios, raw: Ratios) -> Estimate | None:
     """Its interval is symmetric in the logarithm of the ratio, so it never passes -100%."""
-    sides = [enhanced, raw]
-    if logged := estimate(sides, lambda rates: math.log(rates[0] / rates[1])):
-        ends = logged.interval
-        return Estimate(
-            math.expm1(logged.value), ends and (math.expm1(ends[0]), math.expm1(ends[1]))
-        )
-    plain = estimate(sides, lambda rates: rates[0] / rates[1] - 1)
-    return plain and Estimate(plain.value, None)
+    ratio = positive_estimate([enhanced, raw], lambda rates: rates[0] / rates[1])
+    if ratio is None:
+        return None
+    ends = ratio.interval
+    return Estimate(ratio.value - 1, ends and (ends[0] - 1, ends[1] - 1))

@@ -12,7 +12,7 @@ from csbench.report.analysis import Analysis
 from csbench.report.rows import Cell, Ratios, Row, clip_of, draw_of
 from csbench.report.summary import Degradation, Disparity, Robustness, Stability
 from csbench.scoring.scores import CER, WER
-from csbench.scoring.statistics import Estimate, estimate
+from csbench.scoring.statistics import Estimate, estimate, interval, positive_estimate
 
 ADVERSARIAL = "adversarial"
 OVERALL = "all"
@@ -108,11 +108,7 @@ def _degradation(
             for own in group
             for weight, ratios in own
         ]
-        weights = [weight for weight, _ in terms]
-        return estimate(
-            [ratios for _, ratios in terms],
-            lambda rates: sum(map(mul, weights, rates)),
-        )
+        return _weighted_sum(terms)
 
     def worse(s: _Scenario, weight: float) -> list[Term]:
         return [(weight, s.paired[0]), (-weight, s.paired[1])] if s.paired else []
@@ -130,6 +126,21 @@ def _degradation(
         mean(lambda s: [(100 / s.difficulty, s.wer)] if s.difficulty else []),
         mean(lambda s: worse(s, 100 / s.difficulty) if s.difficulty else []),
     )
+
+
+def _weighted_sum(terms: Sequence[Term]) -> Estimate | None:
+    weights, ratios = [weight for weight, _ in terms], [each for _, each in terms]
+
+    def total(rates: list[float]) -> float:
+        return sum(map(mul, weights, rates))
+
+    if len(terms) != 1:
+        is_difference = any(weight < 0 for weight in weights)
+        return (estimate if is_difference else positive_estimate)(ratios, total)
+    # One error rate has the interval that it has in every other table.
+    found, [weight] = estimate(ratios, total), weights
+    ends = interval(list(ratios[0].values()), is_share=False, counts_things=True)
+    return found and Estimate(found.value, ends and (weight * ends[0], weight * ends[1]))
 
 
 def _stability(row: Row) -> Stability | None:

@@ -89,6 +89,18 @@ def estimate(
     return found
 
 
+def positive_estimate(
+    ratios: Sequence[Mapping[Hashable, Sequence[float]]], combine: Callable[[list[float]], float]
+) -> Estimate | None:
+    """For a figure that can't be negative: its interval is symmetric in the logarithm."""
+    plain = estimate(ratios, combine)
+    logged = estimate(ratios, lambda rates: math.log(combine(rates)))
+    if plain and logged and logged.interval:
+        low, high = (math.exp(min(end, 50)) for end in logged.interval)
+        return Estimate(plain.value, (low, high))
+    return plain and Estimate(plain.value, None)
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """Adjust p-values so that the chance of any false finding among them stays at alpha."""
     adjusted, highest = [1.0] * len(p_values), 0.0
