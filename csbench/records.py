@@ -97,7 +97,7 @@ class Transcript(Record, frozen=True):
     def capabilities(self) -> list[str]:
         """What it holds besides text, by the names that reports use."""
         words = list(self.words())
-        parts: list[Word | Segment] = [*self.segments, *words]
+        parts: list[Word | Segment] = [*self.segments, *words, *self.turns]
         tagged = any(part.language for part in parts)
         held = {
             "languageTags": tagged or bool(self.languages),

@@ -162,7 +162,7 @@ class Comparing:
         return Provenance(
             csbench=__version__,
             generated_at=timestamp(time.time()),
-            dataset=_names([reference])[0],
+            dataset="reference" if isinstance(reference, Mapping) else _names([reference])[0],
             clips=len(documents),
             audio_seconds=None,
             languages=languages,
@@ -173,7 +173,8 @@ class Comparing:
 
 
 def _held(transcript: Transcript) -> tuple[str, ...]:
-    return tuple(transcript.capabilities()) if transcript.segments or transcript.languages else ()
+    is_annotated = transcript.segments or transcript.turns or transcript.languages
+    return tuple(transcript.capabilities()) if is_annotated else ()
 
 
 def _read(source: Source, problems: list[str], *, hypothesis: bool) -> dict[str, Document]:
