@@ -23,7 +23,8 @@ RATE = Local.sample_rate
 WINDOW = 30 * RATE
 """All that Whisper hears at once, and about the longest that other models are trained on."""
 SHORTEST = RATE // 4  # a convolution fails on less than its own width
-_PAUSE = RATE // 5
+_LONG_WINDOW = 3600 * RATE  # transformers makes a spectrogram of all that it is given at once
+_PAUSE, _SEARCH = RATE // 5, 10 * RATE
 _AUTO_CLASSES = {
     "MODEL_FOR_CTC_MAPPING": "AutoModelForCTC",
     "MODEL_FOR_SPEECH_SEQ_2_SEQ_MAPPING": "AutoModelForSpeechSeq2Seq",
@@ -58,10 +59,10 @@ class Recogniser:
         torch.manual_seed(options.pop("seed"))
         options = self._defaults(len(samples), options) | options
         # Whisper finds its own way through long audio, by its timestamps.
-        whole = self.is_whisper and options.get("return_timestamps")
+        is_timed = self.is_whisper and options.get("return_timestamps")
         pieces = [
             {"start": piece.start / RATE, **self._hear(samples[piece], options)}
-            for piece in ([slice(0, None)] if whole else cut_at_pauses(samples))
+            for piece in cut_at_pauses(samples, _LONG_WINDOW if is_timed else WINDOW)
         ]
         reply = {
             "engine": f"transformers {transformers.__version__}, {self.model.device.type}",
@@ -94,12 +95,12 @@ class Recogniser:
         return heard
 
 
-def cut_at_pauses(samples: Samples) -> list[slice]:
-    """Pieces that fit the window, each ending at the quietest moment of the window's last third."""
+def cut_at_pauses(samples: Samples, window: int = WINDOW) -> list[slice]:
+    """Pieces that fit the window, each ending at the quietest moment of its last ten seconds."""
     pieces, start = [], 0
-    while len(samples) - start > WINDOW:
-        first = start + WINDOW * 2 // 3
-        energy = np.cumsum(np.square(samples[first : start + WINDOW], dtype=np.float64))
+    while len(samples) - start > window:
+        first = start + window - _SEARCH
+        energy = np.cumsum(np.square(samples[first : start + window], dtype=np.float64))
         end = first + int(np.argmin(energy[_PAUSE:] - energy[:-_PAUSE])) + _PAUSE // 2
         pieces.append(slice(start, end))
         start = end

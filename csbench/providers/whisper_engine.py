@@ -1,23 +1,47 @@
 """The loaded Whisper model. Only worker processes import this."""
 
 import threading
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import ctranslate2
 import faster_whisper
 import msgspec
+import numpy as np
+from faster_whisper.feature_extractor import FeatureExtractor
 from tqdm import tqdm
 
+from csbench.audio.samples import Samples
 from csbench.records import Json
-
-if TYPE_CHECKING:
-    from csbench.audio.samples import Samples
 
 tqdm.set_lock(threading.RLock())  # its own lock is a semaphore, which a stopped worker would leak
 
+_FRAMES_AT_ONCE = 60_000  # ten minutes
+_MARGIN_FRAMES = 2  # a frame hears a little more than one hop to either side
+_RANGE = 2  # Whisper's features go no further than this below their greatest
+
+
+class Features(FeatureExtractor):  # type: ignore[misc]
+    """The same, a part at a time: for the whole at once, faster-whisper takes 3 GB an hour."""
+
+    def __call__(self, waveform: Samples, **options: Any) -> Any:
+        hop, whole = self.hop_length, super().__call__
+        count = len(waveform) // hop + 1
+        if count <= _FRAMES_AT_ONCE:
+            return whole(waveform, **options)
+        features = np.empty((len(self.mel_filters), count), np.float32)
+        for first in range(0, count, _FRAMES_AT_ONCE):
+            kept, lead = features[:, first : first + _FRAMES_AT_ONCE], min(first, _MARGIN_FRAMES)
+            part = waveform[(first - lead) * hop : (first + _FRAMES_AT_ONCE + _MARGIN_FRAMES) * hop]
+            kept[:] = whole(part, **options)[:, lead : lead + kept.shape[1]]
+        return np.maximum(features, features.max() - _RANGE, out=features)
+
 
 class WhisperEngine(faster_whisper.WhisperModel):  # type: ignore[misc]
-    def __call__(self, samples: "Samples", request: Json) -> bytes:
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.feature_extractor = Features(**self.feat_kwargs)
+
+    def __call__(self, samples: Samples, request: Json) -> bytes:
         options = {
             k: v for k, v in request["options"].items() if k not in ("compute_type", "device")
         }
