@@ -1,7 +1,6 @@
 """Opening an audio file with FFmpeg, and finding the frames of a stretch in it."""
 
 import atexit
-import io
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
@@ -13,6 +12,7 @@ from typing import Any, BinaryIO
 import av
 
 from csbench.audio.identity import Stamp, open_unchanged, stamp
+from csbench.audio.large_wav import open_ended
 from csbench.errors import AudioError
 from csbench.records import AudioSource
 
@@ -42,10 +42,9 @@ class Container:
     def __init__(self, file: BinaryIO) -> None:
         with ExitStack() as stack:
             stack.enter_context(file)
-            self._overflows = _is_overflowing_wav(file)
-            options = (_OPTIONS | {"ignore_length": "1"}) if self._overflows else _OPTIONS
+            self._mended: Any = open_ended(file)
             self._av = stack.enter_context(
-                av.open(file, "r", container_options=options, **_LENIENT_TAGS)
+                av.open(self._mended or file, "r", container_options=_OPTIONS, **_LENIENT_TAGS)
             )
             if not self._av.streams.audio:
                 raise AudioError("it has no audio track")
@@ -60,7 +59,7 @@ class Container:
         """The usual one for the file, or None where that has to be converted for upload."""
         extension, codecs = _UPLOADABLE.get(self._av.format.name, (None, ()))
         is_plain = len(self._av.streams) == 1 and self.codec.startswith(codecs)
-        return extension if is_plain and not self._overflows else None
+        return extension if is_plain and not self._mended else None
 
     @property
     def rate(self) -> int:
@@ -162,17 +161,6 @@ def _ends_by(microseconds: int, packet: Any) -> bool:
 
 def _is_far_in(source: AudioSource) -> bool:
     return source.start_ms > 300_000
-
-
-def _is_overflowing_wav(file: BinaryIO) -> bool:
-    """A plain WAV header can't count past 4 GB, and what it says then would cut the audio short."""
-    overflows = file.seek(0, io.SEEK_END) - 8 >= 2**32
-    file.seek(0)
-    if overflows:
-        head = file.read(12)
-        overflows = head.startswith(b"RIFF") and head.endswith(b"WAVE")
-        file.seek(0)
-    return overflows
 
 
 @contextmanager
