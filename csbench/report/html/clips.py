@@ -12,6 +12,7 @@ from csbench.errors import counted
 from csbench.records import CLEAN, Json
 from csbench.report.evidence import Evidence
 from csbench.report.html.audio import Players
+from csbench.report.html.excerpt import cut_to_opening
 from csbench.report.html.takes import take
 from csbench.report.mistakes import Mistakes
 from csbench.report.summary import Summary, TrialResult
@@ -45,6 +46,7 @@ class Catalogue:
         self.mistakes = Mistakes()
         self.notes: list[str] = []
         self._in_part = 0
+        self._cut: set[str] = set()
 
         worst = self._worst_first(several=len(conditions) > 1)
         self.total = len(worst)
@@ -115,10 +117,13 @@ class Catalogue:
             if trial.clip_id not in details:
                 reference = self._evidence.reference(trial.clip_id)[0]
                 shown["reference"] = reference and reference.text
+            is_cut = room < math.inf and cut_to_opening(shown)
             encoded = msgspec.json.encode(shown)
             if (room := room - len(encoded)) < 0:
                 break
             details[trial.clip_id].append(msgspec.Raw(encoded))
+            if is_cut:
+                self._cut.add(trial.clip_id)
             if (trial.condition, trial.draw) == (self.condition, 0) and alignments:
                 self.mistakes.add(trial.clip_id, alignments)
         self._in_part = sum(len(own) < len(takes[clip]) for clip, own in details.items())
@@ -151,7 +156,12 @@ class Catalogue:
                 f"For want of room, conditions other than {self.condition} are left out of the "
                 f"details of {counted(self._in_part, 'clip')}."
             )
-        if self._summary.provenance.providers and (self._in_part or detailed < self.total):
+        if self._cut:
+            self.notes.append(
+                f"The details of {counted(len(self._cut), 'long clip')} show only the opening."
+            )
+        is_partial = self._in_part or self._cut or detailed < self.total
+        if self._summary.provenance.providers and is_partial:
             self.notes.append("For more, run csbench report --details N.")
         if listed < self.total:
             self.notes.append(

@@ -41,6 +41,7 @@ function takeElement(take, reference, open) {
     const alignment = take.said ? alignmentElement(take, seek) : null;
     const texts = [["Reference", reference], ...take.rows.map((row) => [row.provider, row.text])];
     const parts = [
+      take.note && element("p", {}, take.note),
       player,
       alignment?.querySelector("button.word") && element("p", {}, "Click a word to hear it."),
       definitions(take.rows.map((row) => [row.provider, row.outcome])),
