@@ -10,7 +10,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from csbench.audio.samples import Samples, padded
 
 _BATCH = 1 << 16  # samples transformed at once: they stay in the cache, however long the audio
-_ROWS = 3 << 14  # of a matrix, multiplied at once
+# BLAS may round a product by its size, and a rendering has to keep its hash. So up to about an hour
+# of samples is one product, and only more is done in batches of so many rows.
+_ONE_PRODUCT, _ROWS = 1 << 26, 3 << 14
 _ZERO_CROSSINGS, _ROLLOFF = 6, 0.99
 
 
@@ -42,11 +44,11 @@ def resample_softly(samples: Samples, old_rate: int, new_rate: int) -> Samples:
     width, step = len(weights), len(weights) - 2 * reach
     count = len(samples) // step + 1
     out = np.empty((count, weights.shape[1]), np.float32)
-    # The last batch takes the remainder: BLAS may round a small product in another way.
-    firsts = range(0, max(count - _ROWS + 1, 1), _ROWS)
+    firsts = [0] if len(samples) <= _ONE_PRODUCT else range(0, max(count - _ROWS + 1, 1), _ROWS)
     for first, last in pairwise([*firsts, count]):
         blocks = _windows(samples, first * step - reach, last - first, width, step)
-        np.matmul(np.ascontiguousarray(blocks), weights, out=out[first:last])
+        blocks = np.ascontiguousarray(blocks)
+        np.matmul(blocks, weights, out=out[first:last])
     return out.ravel()[: ceil(len(samples) * new / old)]
 
 

@@ -4,12 +4,15 @@ from functools import partial
 from statistics import fmean
 
 from csbench.audio.delay import delay
+from csbench.audio.memory import require
 from csbench.audio.quality import RATE, dnsmos, dnsmos_c, fidelity
 from csbench.audio.quality.model import Model
 from csbench.audio.quality.terms import Terms
 from csbench.audio.quality.windows import windows
 from csbench.audio.samples import Samples, padded
 from csbench.records import Quality
+
+_FIDELITY_COPIES = 40
 
 
 def measure(heard: Samples, clean: Samples | None, terms: Terms, model: Model) -> Quality:
@@ -18,6 +21,7 @@ def measure(heard: Samples, clean: Samples | None, terms: Terms, model: Model) -
     mos = tuple(fmean(map(score, windows(segment))) for segment in segments)
     stoi = si_sdr = pesq = None
     if clean is not None and terms.fidelity:
+        require(_FIDELITY_COPIES * clean.nbytes, "measuring STOI")
         aligned = padded(heard, -delay(clean, heard, RATE), len(clean))
         stoi, si_sdr = fidelity.stoi(clean, aligned), fidelity.si_sdr(clean, aligned)
     if clean is not None and terms.pesq:
