@@ -2,10 +2,11 @@
 
 python benchmarks/long_recordings.py [HOURS [PART...]]
 
-The parts are `cut`, `whole`, `conditions` and `scoring`. Ten hours take 5 GB of disk.
+The parts are `cut`, `whole`, `conditions` and `scoring`. Ten hours take 5 GB of disk, and 9 GB of memory.
 """
 
 import json
+import os
 import shutil
 import sys
 import tempfile
@@ -86,9 +87,11 @@ class Bench:
                         peaks.append(process.memory_info().rss / 1e6)
 
         threading.Thread(target=watch, daemon=True).start()
+        before = sum(os.times()[2:4])
         run = measure([sys.executable, "-m", "csbench", *arguments], self.folder)
         done.set()
-        self.rows.append([label, f"{run.seconds:.1f} s", f"{max(run.peak_mb, *peaks):,.0f} MB"])
+        times = (f"{seconds:.0f} s" for seconds in (run.seconds, sum(os.times()[2:4]) - before))
+        self.rows.append([label, *times, f"{max(run.peak_mb, *peaks):,.0f} MB"])
         print(*self.rows[-1], file=sys.stderr)
 
     def run(self, label, clips, provider, *arguments):
@@ -140,7 +143,7 @@ def main(hours="10", *parts):
         for part in parts or ("cut", "whole", "conditions", "scoring"):
             getattr(bench, part)()
         server.shutdown()
-    print_table([f"{hours} hours", "Time", "Largest process"], bench.rows)
+    print_table([f"{hours} hours", "Time", "CPU", "Largest process"], bench.rows)
 
 
 if __name__ == "__main__":

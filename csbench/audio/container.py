@@ -3,9 +3,6 @@
 import atexit
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from fractions import Fraction
-from functools import partial
-from itertools import dropwhile
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -19,6 +16,7 @@ from csbench.records import AudioSource
 _OPTIONS = {
     "protocol_whitelist": "none",  # a playlist must not reach other files or the network
     "max_probe_packets": "1",  # the default spends 3 ms on each WAV file, looking for DTS in it
+    "indexmem": str(1 << 30),  # the default forgets where packets are after 20 minutes of MP3
 }
 # Before version 19, PyAV refuses a file whose tags aren't UTF-8 unless it is told not to.
 _LENIENT_TAGS: dict[str, Any] = (
@@ -74,19 +72,13 @@ class Container:
         """Each frame that the source covers, with the part of it that the source covers."""
         origin = float((self._stream.start_time or 0) * (self._stream.time_base or 0))
         position: int | None = 0
-        decoder, packets = self._stream.codec_context, self._av.demux(self._stream)
         if source.start_ms > _SEEK_MARGIN_MS:
-            microseconds = round((origin * 1000 + source.start_ms - _SEEK_MARGIN_MS) * 1000)
-            self._av.seek(microseconds)
+            self._av.seek(round((origin * 1000 + source.start_ms - _SEEK_MARGIN_MS) * 1000))
             position = None
-            if self.is_slow_to_reach(source):
-                # The file may have been open for a while. Nothing that went before must show in
-                # the samples: neither a decoder's state, nor where a thinned index let it land.
-                decoder, packets = (
-                    _copy(decoder),
-                    dropwhile(partial(_ends_by, microseconds), packets),
-                )
-        for frame in self._decoded(decoder, packets):
+        decoder = self._stream.codec_context
+        if self.is_slow_to_reach(source):  # so it stays open, and no stretch may colour the next
+            decoder = _copy(decoder)
+        for frame in self._decoded(decoder):
             rate, length = frame.sample_rate, frame.samples
             if position is None:
                 position = round(((frame.time or 0) - origin) * rate)
@@ -102,10 +94,8 @@ class Container:
         """To find a place in MP3 or AAC, FFmpeg first lists every packet before it."""
         return self.codec in ("mp3", "aac") and _is_far_in(source)
 
-    def _decoded(
-        self, decoder: av.AudioCodecContext, packets: Iterator[Any]
-    ) -> Iterator[av.AudioFrame]:
-        for packet in packets:
+    def _decoded(self, decoder: av.AudioCodecContext) -> Iterator[av.AudioFrame]:
+        for packet in self._av.demux(self._stream):
             try:
                 yield from decoder.decode(packet)
             except av.InvalidDataError:
@@ -114,7 +104,7 @@ class Container:
                     raise
 
 
-_MOST_LEFT_OPEN = 16
+_MOST_LEFT_OPEN = 8
 _left_open: dict[tuple[Stamp, bool], Container] = {}
 """Those that are slow to reach into, the last used last. One that is in use is taken out."""
 
@@ -150,13 +140,6 @@ def _copy(decoder: av.AudioCodecContext) -> av.AudioCodecContext:
     new.sample_rate, new.layout = decoder.sample_rate, decoder.layout
     new.extradata = decoder.extradata
     return new
-
-
-def _ends_by(microseconds: int, packet: Any) -> bool:
-    if packet.pts is None or not packet.duration:
-        return False
-    ticks = int(Fraction(microseconds, 10**6) / packet.time_base + Fraction(1, 2))
-    return bool(packet.pts + packet.duration <= ticks)
 
 
 def _is_far_in(source: AudioSource) -> bool:
