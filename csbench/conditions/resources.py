@@ -3,14 +3,19 @@
 import os
 from collections.abc import Iterable
 from functools import cache
-from importlib.machinery import PathFinder
-from importlib.util import find_spec
 from pathlib import Path
 
+from csbench import usercode
 from csbench.audio.identity import file_hash
 from csbench.conditions.recipe import Resource
 from csbench.errors import AudioError, InputError
 from csbench.records import AudioSource
+
+
+class CodeResource(Resource, frozen=True):
+    """The file that holds a user's function."""
+
+    code: usercode.Code
 
 
 def resource(path: str) -> Resource:
@@ -42,20 +47,10 @@ def find_code(written: str, folder: Path, where: str) -> tuple[str, Resource]:
     place, _, function = written.rpartition(":")
     if not place or not function.isidentifier():
         raise InputError(f"{where}: write file.py:function or module:function, not {written!r}")
-    if place.lower().endswith(".py"):
-        if not (path := folder / Path(place).expanduser()).is_file():
-            raise InputError(f"{where}: there is no file {path}")
-        return f":{function}", resource(str(path))
-    if not (origin := _module_file(place, folder)):
-        raise InputError(f"{where}: there is no module {place!r}")
-    return written, resource(origin)
-
-
-def _module_file(name: str, folder: Path) -> str | None:
-    top, *inner = name.split(".")
-    if not all(map(str.isidentifier, (top, *inner))):
-        return None
-    spec = find_spec(top) or PathFinder.find_spec(top, [str(folder)])
-    for part in inner:
-        spec = spec and PathFinder.find_spec(part, list(spec.submodule_search_locations or ()))
-    return spec.origin if spec and spec.has_location else None
+    code = usercode.find_code(place, folder)
+    if code is None:
+        file = folder / Path(place).expanduser()
+        what = f"file {file}" if usercode.is_script(place) else f"module {place!r}"
+        raise InputError(f"{where}: there is no {what}")
+    found = CodeResource(AudioSource(str(code.path)), code.hash, code)
+    return f"{code.module or ''}:{function}", found

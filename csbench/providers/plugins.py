@@ -1,16 +1,16 @@
 """Providers that are not csbench's: `module:factory` in the config, or a package's entry point."""
 
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from pkgutil import resolve_name
 
-from csbench.errors import CsbenchError, InputError
+from csbench.errors import InputError
 from csbench.providers.base import Local, Provider
 from csbench.providers.polled import Polled
 from csbench.providers.remote import Direct
 from csbench.providers.settings import ProviderSettings
 from csbench.providers.streaming import Streaming
+from csbench.usercode import blaming, import_from
 
 ENTRY_POINTS = "csbench.providers"
 
@@ -24,18 +24,13 @@ def installed() -> dict[str, str]:
 
 def make_importable(folder: Path, entries: Mapping[str, ProviderSettings]) -> None:
     """Let a module beside the config be found, by workers too if they have not yet started."""
-    place = str(folder.absolute())
-    if place not in sys.path and any(":" in (entry.type or "") for entry in entries.values()):
-        sys.path.append(place)
+    if any(":" in (entry.type or "") for entry in entries.values()):
+        import_from(folder)
 
 
 def make_plugin(factory: str, name: str, settings: ProviderSettings) -> Provider:
-    try:
+    with blaming(f"{name}: can't make a provider with {factory}"):
         provider = resolve_name(factory)(name, settings)
-    except CsbenchError:
-        raise
-    except Exception as error:
-        raise InputError(f"{name}: can't make a provider with {factory}: {error!r}") from error
     if not isinstance(provider, Direct | Polled | Streaming | Local):
         raise InputError(
             f"{name}: {factory} must give a Direct, Polled, Streaming or Local provider"

@@ -3,16 +3,17 @@
 from copy import deepcopy
 from numbers import Integral
 
-from csbench.conditions.effects.custom import as_samples, load_function, user_errors
+from csbench.conditions.effects.custom import as_samples, load_function
 from csbench.conditions.recipe import Action
 from csbench.conditions.rendering import Rendering
 from csbench.conditions.resources import check_unchanged
 from csbench.errors import InputError
+from csbench.usercode import blaming
 
 
 def process(audio: Rendering, action: Action) -> Rendering:
     code, rate = action.resources[0], audio.rate
-    with user_errors("its function", code):
+    with blaming("its function failed"):
         function = load_function(action.value["function"], code)
         result = function(audio.samples.copy(), rate, **deepcopy(action.value["options"]))
         if isinstance(result, tuple) and len(result) == 2:

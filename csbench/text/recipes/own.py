@@ -1,27 +1,48 @@
 """A user's own normaliser, named `module:name` or `path/to/file.py:name`."""
 
-import contextlib
 import hashlib
-import importlib
 import inspect
-import sys
-import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from csbench.errors import CsbenchError, InputError
+from csbench.errors import InputError
 from csbench.text.normalizer import Languages, Normalizer
+from csbench.usercode import Code, blaming, find_code, is_script, load
 
-_NOT_THE_USERS = (str(Path(__file__).parents[1]), importlib.__file__, contextlib.__file__, "<")
+OwnCode = Mapping[str, Code]
+"""By the normaliser's name."""
+
+_located: ContextVar[OwnCode] = ContextVar("located")
+
+
+def find_own(names: Iterable[str]) -> OwnCode:
+    """The code of those that are the user's, for a worker to load with `located`."""
+    return {name: code for name in names if ":" in name and (code := _find(name))}
+
+
+@contextmanager
+def located(code: OwnCode) -> Iterator[None]:
+    """Load from these places, since a name is a path on the machine where it was typed."""
+    token = _located.set(code)
+    try:
+        yield
+    finally:
+        _located.reset(token)
 
 
 def load_own(spec: str) -> Normalizer:
     """The function or `Normalizer` subclass of that name, signed with a hash of its source."""
     place, _, attribute = spec.rpartition(":")
-    is_file = place.lower().endswith(".py")
+    is_file = is_script(place)
     with _blaming(spec, "can't be loaded"):
-        module = _run_file(Path(place).expanduser()) if is_file else _import(place)
+        code = _located.get({}).get(spec) or _find(spec)
+        if is_file and not code:
+            raise InputError(f"there is no normaliser file {Path(place).expanduser()}")
+        module = load(code) if code else import_module(place)
         found = getattr(module, attribute, None)
         if isinstance(found, type) and issubclass(found, Normalizer):
             base = found
@@ -82,50 +103,14 @@ class _Own(Normalizer):
         return tokens
 
 
-@contextlib.contextmanager
-def _blaming(name: str, what: str) -> Iterator[None]:
-    try:
-        yield
-    except CsbenchError:
-        raise
-    except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        theirs = [frame for frame in frames if not frame.filename.startswith(_NOT_THE_USERS)]
-        where = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
-        raise InputError(
-            f"the normaliser {name} {what}: {type(error).__name__}: {error}{where}"
-        ) from error
+def _blaming(name: str, what: str) -> AbstractContextManager[None]:
+    return blaming(f"the normaliser {name} {what}")
 
 
-def _import(name: str) -> ModuleType:
-    with _searching(Path.cwd()):
-        return importlib.import_module(name)
-
-
-def _run_file(path: Path) -> ModuleType:
-    """From the source itself: Python's cached bytecode can miss an edit that the hash would see."""
-    if not path.is_file():
-        raise InputError(f"there is no normaliser file {path}")
-    path = path.resolve()
-    module = ModuleType(f"csbench_own_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    with _searching(path.parent):
-        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
-    return module
-
-
-@contextlib.contextmanager
-def _searching(folder: Path) -> Iterator[None]:
-    """Import from the folder first, and afterwards last, so that it hides none of our imports."""
-    sys.path.insert(0, str(folder))
-    importlib.invalidate_caches()
-    try:
-        yield
-    finally:
-        sys.path.remove(str(folder))
-        if str(folder) not in sys.path:
-            sys.path.append(str(folder))
+def _find(spec: str) -> Code | None:
+    place = spec.rpartition(":")[0]
+    place = str(Path(place).expanduser().resolve()) if is_script(place) else place
+    return find_code(place, Path.cwd(), shadows=True)
 
 
 def _source_hash(*modules: ModuleType | None) -> str:
