@@ -34,6 +34,7 @@ class RunSection(Section, frozen=True):
     ground_truth: str | None = None
     output: str | None = None
     cache: str | None = None
+    cluster: str | None = None
 
 
 class _File(Section, frozen=True):
@@ -58,6 +59,10 @@ class Config(msgspec.Struct, frozen=True):
 
     def path(self, given: str | os.PathLike[str] | None, setting: str) -> Path:
         return self.optional_path(given, setting) or Path(_DEFAULT_PATHS[setting])
+
+    def cluster(self, given: str | None) -> str | None:
+        """An empty address stands for this machine, whatever the config says."""
+        return (self.run.cluster or "" if given is None else given).strip() or None
 
     def optional_path(self, given: str | os.PathLike[str] | None, setting: str) -> Path | None:
         """An argument is relative to the working folder, and a setting to the config file."""

@@ -114,13 +114,16 @@ def test_an_interrupted_universal_attack_ends_the_same_and_fits_other_clips(proj
     Path("wait").unlink()
     assert "done 1/4" in project.csbench(*command)
 
-    in_one_go = jobs.Work(find_target("linear.py", "cpu"), folder.attack(), AttackFolder(Path("b")))
-    clips = sorted(
-        map(utterance, ["data/0.flac", "data/1.flac"], ["one", "two"]), key=lambda u: u.audio.hash
+    project.csbench(*command, "--cache", "other")
+    in_one_go = AttackFolder(Path("other/attacks/universal_adv-linear"))
+    assert in_one_go.universal.read_bytes() == folder.universal.read_bytes()
+    assert (
+        Catalog({}, Path(), cache=Path("other")).attacks / folder.path.name
+        == in_one_go.path.absolute()
     )
-    while not in_one_go.folder.universal.exists():
-        jobs.visit(in_one_go, clips)
-    assert in_one_go.folder.universal.read_bytes() == folder.universal.read_bytes()
+    assert (
+        Catalog({}, Path(), cache=Path("new")).attacks / folder.path.name == folder.path.absolute()
+    )
 
     assert len(rendered("clean", folder.universal).samples) == RATE // 10
 

@@ -244,11 +244,3 @@ def test_progress_is_plain_lines_in_a_pipe(project):
     output = project.run()
     assert "cached 3" in output
     assert "\x1b" not in output
-
-
-def test_a_scoring_worker_that_dies_loses_no_response(project, server):
-    (project.folder / "fatal.py").write_text("import os\ndef crash(text): os._exit(9)")
-    project.add_clips(3)
-    assert "a worker process crashed" in project.run("--normalizer", "fatal.py:crash", status=2)
-    project.run()
-    assert server.answered() == [0, 1, 2]

@@ -8,6 +8,7 @@ from csbench.api import AnyPath
 from csbench.attacks.jobs import VERSION, Utterance, Work
 from csbench.attacks.schedule import run_pgd, run_universal
 from csbench.attacks.target import find_target
+from csbench.cluster import open_pool
 from csbench.conditions.attacks import Attack, AttackFolder, Method
 from csbench.conditions.catalog import Catalog
 from csbench.conditions.recipe import Resource, digest
@@ -16,9 +17,8 @@ from csbench.config import load_config
 from csbench.errors import DatasetError, InputError, first_few
 from csbench.formats.dataset import read_dataset
 from csbench.records import AudioInfo, Clip, Record
-from csbench.runner.check import check_audio
+from csbench.runner.check import check_audio, unchecked
 from csbench.storage.cache import Cache
-from csbench.workers import cores, process_pool
 
 log = logging.getLogger("csbench")
 
@@ -49,6 +49,8 @@ async def attack(
     period_ms: int | None = None,
     concurrency: int | None = None,
     device: str | None = None,
+    cache: AnyPath | None = None,
+    cluster: str | None = None,
     config: AnyPath | None = None,
     limit: int | None = None,
 ) -> Attacked:
@@ -65,35 +67,35 @@ async def attack(
     if method == "pgd" and any(fitting.values()):
         raise InputError("epochs and a period are for the universal attack; pgd takes steps")
     settings = load_config(config)
-    catalog = Catalog(settings.conditions, settings.folder)
+    store = settings.path(cache, "cache")
+    catalog = Catalog(settings.conditions, settings.folder, cache=store)
     key = f"{method}-{_label(name, str(model))}"
     problems: list[str] = []
     references = settings.optional_path(ground_truth, "ground_truth")
     clips = read_dataset(settings.path(manifest, "manifest"), references, problems)[:limit]
-    with process_pool() as pool, Cache(settings.path(None, "cache")) as cache:
-        audio = await check_audio(clips, cache, pool, problems)
-    if problems:
-        raise DatasetError(problems)
-    utterances = list({audio[c.id].hash: _utterance(c, audio[c.id]) for c in clips}.values())
-    target, folder = find_target(str(model), device), AttackFolder(catalog.attacks / key)
-    made = (
-        method,
-        target.checkpoint.name,
-        target.checkpoint.revision,
-        VERSION,
-        catalog.settings.seed,
-    )
-    if method == "pgd":
-        snrs = ATTACK_SNRS[severity - 1 : severity] if severity else ATTACK_SNRS
-        work = Work(target, Attack(*made, steps or 100), folder)
-        left_out = await run_pgd(work, utterances, snrs, concurrency or cores())
-    else:
-        # This shuffles them, in a way that neither the manifest's order nor its ids change.
-        utterances.sort(key=lambda each: each.audio.hash)
-        fitted_on = digest([(each.audio.hash, each.text, each.language) for each in utterances])
-        fit = steps or 20, epochs or 10, fitted_on, period_ms or 18_000
-        work = Work(target, Attack(*made, *fit), folder)
-        left_out = await run_universal(work, utterances)
+    # A cache that is named here gets the attack, even if another place has one of that name.
+    folder = AttackFolder((catalog.attacks.homes[0] if cache else catalog.attacks) / key)
+    async with open_pool(settings.cluster(cluster)) as pool:
+        with Cache(store) as opened:
+            audio = await check_audio(clips, opened, pool, problems)
+        if problems:
+            raise DatasetError(problems)
+        left_out = {clip_id: problem.message for clip_id, problem in unchecked(audio).items()}
+        usable = (clip for clip in clips if clip.id not in left_out)
+        utterances = list({audio[c.id].hash: _utterance(c, audio[c.id]) for c in usable}.values())
+        target = find_target(str(model), device)
+        made = method, target.name, target.revision, VERSION, catalog.settings.seed
+        if method == "pgd":
+            snrs = ATTACK_SNRS[severity - 1 : severity] if severity else ATTACK_SNRS
+            work = Work(target, Attack(*made, steps or 100), folder)
+            left_out |= await run_pgd(work, utterances, snrs, pool, concurrency)
+        else:
+            # This shuffles them, in a way that neither the manifest's order nor its ids change.
+            utterances.sort(key=lambda each: each.audio.hash)
+            fitted_on = digest([(each.audio.hash, each.text, each.language) for each in utterances])
+            fit = steps or 20, epochs or 10, fitted_on, period_ms or 18_000
+            work = Work(target, Attack(*made, *fit), folder)
+            left_out |= await run_universal(work, utterances, pool)
     for reason in dict.fromkeys(left_out.values()):
         ids = (clip_id for clip_id, its in left_out.items() if its == reason)
         log.warning("Left out %s: %s.", first_few(ids), reason)

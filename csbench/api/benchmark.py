@@ -3,13 +3,14 @@
 import asyncio
 import logging
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import AsyncExitStack, ExitStack
 from typing import Any, Literal, Unpack, overload
 
 from csbench.api import AnyPath
 from csbench.api.results import apply_scoring, publish
 from csbench.api.scoring_options import ScoringOptions, scoring_settings
 from csbench.audio.quality.model import choose_model
+from csbench.cluster import open_pool
 from csbench.conditions.catalog import Catalog
 from csbench.conditions.planner import Planner
 from csbench.config import Config, load_config
@@ -20,7 +21,7 @@ from csbench.providers.registry import DEFAULT_PROVIDER, import_libraries, selec
 from csbench.report.grouping import Grouping
 from csbench.report.summary import Summary
 from csbench.runner.budget import Budget, Confirm, Estimate, approve, estimate
-from csbench.runner.check import check_audio
+from csbench.runner.check import check_audio, unchecked
 from csbench.runner.dataset import adopt_dataset
 from csbench.runner.plan import make_plan
 from csbench.runner.progress import Display
@@ -32,7 +33,6 @@ from csbench.runner.stimuli import Stimuli
 from csbench.storage.cache import Cache
 from csbench.storage.opening import open_store, reserved
 from csbench.storage.results import Results
-from csbench.workers import process_pool
 
 log = logging.getLogger("csbench")
 
@@ -54,6 +54,7 @@ async def run(  # type: ignore[misc]
     concurrency: int | None = None,
     output: AnyPath | None = None,
     cache: AnyPath | None = None,
+    cluster: str | None = None,
     config: AnyPath | None = None,
     limit: int | None = None,
     embed_audio: bool = False,
@@ -85,20 +86,20 @@ async def run(  # type: ignore[misc]
     checkpoint = settings.optional_path(quality_model, "quality_model")
     wants_quality = quality or quality_model or settings.run.quality or not specs
     model = choose_model(checkpoint) if wants_quality else None
-    catalog = Catalog(settings.conditions, settings.folder, settings.enhancers)
+    cache = settings.path(cache, "cache")
+    catalog = Catalog(settings.conditions, settings.folder, settings.enhancers, cache)
     named = [conditions] if isinstance(conditions, str) else conditions
     selection = catalog.select(named or settings.run.conditions)
     for notice in selection.notices():
         log.info("%s", notice)
 
-    cache = settings.path(cache, "cache")
-    with ExitStack() as held:
+    async with AsyncExitStack() as held:
         if not dry_run:
             held.enter_context(reserved(output))
         problems: list[str] = []
         clips = read_dataset(manifest, ground_truth, problems)
         sure_to_ask = [] if dry_run or problems or Cache.exists(cache) else specs
-        pool = held.enter_context(process_pool(yielding=True))
+        pool = await held.enter_async_context(open_pool(settings.cluster(cluster), yielding=True))
         store = held.enter_context(Cache(cache, results=None if dry_run else output))
         audio, _ = await asyncio.gather(
             check_audio(clips, store, pool, problems),
@@ -137,10 +138,20 @@ async def run(  # type: ignore[misc]
                     plan.record(results)
             try:
                 in_flight = concurrency or settings.run.concurrency
-                await run_plans(plans, results, store, pool, scoring, in_flight, budget, display)
+                await run_plans(
+                    plans,
+                    results,
+                    store,
+                    pool,
+                    scoring,
+                    in_flight,
+                    budget,
+                    display,
+                    unchecked(audio),
+                )
                 await score_unscored(results, scoring, pool)
                 if model:
-                    await score_quality(stimuli, model, results, store)
+                    await score_quality(stimuli, model, results, store, pool)
             finally:
                 summary = publish(results, scoring, embed_audio=embed_audio)
     return summary

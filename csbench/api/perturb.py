@@ -2,14 +2,17 @@
 
 import logging
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from csbench.api import AnyPath
+from csbench.cluster import open_pool
 from csbench.conditions.catalog import Catalog
 from csbench.conditions.condition import Condition
+from csbench.conditions.enhancers.preparation import stays_here
 from csbench.conditions.planner import Planner
 from csbench.conditions.recipe import Recipe, digest
 from csbench.conditions.render import render
@@ -19,24 +22,28 @@ from csbench.errors import DatasetError, InputError, counted, first_few
 from csbench.formats import audio_folder_export as export
 from csbench.formats.dataset import read_dataset
 from csbench.records import Clip, Json, Label, Record
+from csbench.runner.busy import each_with_notices
 from csbench.runner.check import check_audio
+from csbench.runner.render import batch_size
 from csbench.storage.cache import Cache
 from csbench.storage.files import pretty_json, storage_errors, write_file
 from csbench.storage.names import FolderNames
 from csbench.version import __version__
-from csbench.workers import batches, cores, map_in_pool, process_pool
+from csbench.workers import Crash, Pool, on_coordinator
 
 log = logging.getLogger("csbench")
 
 _MARK = ".csbench-perturb"
-_FILES_PER_NOTICE = 2048  # for each core: about half a minute
+_GAPS = ".csbench-perturb-gaps"
+"""Marks a manifest that a crash left short, which the next try may therefore replace."""
 
 
 class Perturbed(Record, frozen=True):
     manifest: Path
     written: int
     left_out: int
-    """Pairs of a clip and a condition that it can't take, such as TTS with no reference."""
+    """Pairs of a clip and a condition that it can't take, such as TTS with no reference, or
+    that crashed their process."""
 
 
 class _Item(Record, frozen=True):
@@ -59,6 +66,8 @@ async def perturb(
     output: AnyPath,
     *,
     ground_truth: AnyPath | None = None,
+    cache: AnyPath | None = None,
+    cluster: str | None = None,
     config: AnyPath | None = None,
     limit: int | None = None,
 ) -> Perturbed:
@@ -70,7 +79,9 @@ async def perturb(
         raise InputError("limit must be at least 1")
     settings = load_config(config)
     folder = settings.path(output, "output")
-    catalog = Catalog(settings.conditions, settings.folder, settings.enhancers)
+    catalog = Catalog(
+        settings.conditions, settings.folder, settings.enhancers, settings.path(cache, "cache")
+    )
     named = [conditions] if isinstance(conditions, str) else conditions
     selection = catalog.select(named, twins=False)
     for notice in selection.notices():
@@ -78,9 +89,9 @@ async def perturb(
     problems: list[str] = []
     references = settings.optional_path(ground_truth, "ground_truth")
     clips = read_dataset(settings.path(manifest, "manifest"), references, problems)
-    with process_pool() as pool:
-        with tempfile.TemporaryDirectory() as scratch, Cache(Path(scratch)) as cache:
-            audio = await check_audio(clips, cache, pool, problems)
+    async with open_pool(settings.cluster(cluster)) as pool:
+        with tempfile.TemporaryDirectory() as scratch, Cache(Path(scratch)) as store:
+            audio = await check_audio(clips, store, pool, problems)
         if problems:
             raise DatasetError(problems)
         planner = Planner(catalog, selection.conditions, clips, audio)
@@ -88,17 +99,11 @@ async def perturb(
         with storage_errors(str(folder)):
             _claim(folder, items)
             log.info("Rendering %s.", counted(len(items), "file"))
-            home = folder.absolute() / "audio"
-            jobs = [(item.recipe, home / f"{item.stem}.flac") for item in items]
-            size = min(max(len(jobs) // (cores() * 8), 1), 128)
-            outcomes: list[_Outcome] = []
-            for some in batches(jobs, _FILES_PER_NOTICE * cores()):
-                if outcomes:
-                    log.info("Done %s.", f"{len(outcomes):,}")
-                outcomes += await map_in_pool(pool, _render_to, some, size)
+            longest_ms = max(info.duration_ms for info in audio.values())
+            outcomes = await _render_all(items, folder.absolute() / "audio", longest_ms, pool)
             _describe(folder, items, outcomes, catalog.settings.seed)
-    left_out = len(clips[:limit]) * len(selection.conditions) - len(items)
-    return Perturbed(folder / export.METADATA, len(items), left_out)
+    left_out = len(clips[:limit]) * len(selection.conditions) - len(outcomes)
+    return Perturbed(folder / export.METADATA, len(outcomes), left_out)
 
 
 def _plan(planner: Planner, conditions: Sequence[Condition], clips: Sequence[Clip]) -> list[_Item]:
@@ -127,22 +132,41 @@ def _claim(folder: Path, items: Sequence[_Item]) -> None:
     write_file(mark, plan)
 
 
-def _render_to(job: tuple[Recipe, Path]) -> _Outcome:
+async def _render_all(
+    items: Sequence[_Item], home: Path, longest_ms: int, pool: Pool
+) -> dict[str, _Outcome]:
+    """By stem, those that were written."""
+    outcomes = {}
+
+    def keep(job: tuple[Recipe, str], outcome: _Outcome | Crash) -> None:
+        if isinstance(outcome, Crash):
+            log.warning("Left out %s: %s.", job[1], outcome)
+        else:
+            outcomes[job[1]] = outcome
+
+    for where, is_local in ((pool, False), (pool.local, True)):
+        jobs = [(item.recipe, item.stem) for item in items if stays_here(item.recipe) == is_local]
+        size = batch_size(len(jobs), longest_ms, where)
+        await each_with_notices(where, partial(_render_to, home), jobs, keep, size)
+    return outcomes
+
+
+def _render_to(home: Path, job: tuple[Recipe, str]) -> _Outcome:
     from csbench.audio.encode import to_flac
 
     audio = render(job[0])
-    _add(job[1], to_flac(audio.samples[None], audio.rate))
+    on_coordinator(_add, home / f"{job[1]}.flac", to_flac(audio.samples[None], audio.rate))
     return _Outcome(len(audio.samples) / audio.rate, audio.time_scale, audio.labels)
 
 
 def _describe(
-    folder: Path, items: Sequence[_Item], outcomes: Sequence[_Outcome], seed: int
+    folder: Path, items: Sequence[_Item], outcomes: Mapping[str, _Outcome], seed: int
 ) -> None:
     """The manifest comes last, so that a folder which has one is whole."""
     conditions = dict.fromkeys(item.condition for item in items)
     rows: list[Json] = []
-    for item, outcome in zip(items, outcomes, strict=True):
-        clip = item.clip
+    for item in (item for item in items if item.stem in outcomes):
+        clip, outcome = item.clip, outcomes[item.stem]
         clip_id = clip.id if len(conditions) == 1 else f"{clip.id}@{item.condition}"
         reference = clip.reference and retime(clip.reference, outcome.time_scale)
         if reference and (reference.segments or reference.turns):
@@ -157,7 +181,12 @@ def _describe(
         f"under these conditions: {', '.join(f'`{name}`' for name in conditions)}.\n"
     )
     _add(folder / "README.md", card.encode())
-    _add(folder / export.METADATA, export.metadata_lines(rows))
+    manifest, gaps = folder / export.METADATA, folder / _GAPS
+    if gaps.exists() or not manifest.exists():
+        gaps.touch()
+        write_file(manifest, export.metadata_lines(rows))
+        if len(rows) == len(items):
+            gaps.unlink()
 
 
 def _add(path: Path, data: bytes) -> None:

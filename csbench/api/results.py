@@ -85,21 +85,25 @@ async def rescore(
     *,
     ground_truth: AnyPath | None = None,
     embed_audio: bool = False,
+    cluster: str | None = None,
     config: AnyPath | None = None,
     **options: Unpack[ScoringOptions],
 ) -> Summary:
     """Score a results folder again, with the current references, and refresh its reports."""
+    from csbench.cluster import open_pool
     from csbench.runner.dataset import update_references
     from csbench.runner.schedule import score_unscored
-    from csbench.workers import process_pool
+    from csbench.runner.settle import take_up_again
 
     settings = load_config(config)
-    with open_results(settings.path(results, "output")) as opened, process_pool() as pool:
+    with open_results(settings.path(results, "output")) as opened:
         scoring = scoring_settings(options, settings, stored_scoring(opened))
-        update_references(opened, Path(ground_truth) if ground_truth else None)
-        scoring = apply_scoring(opened, scoring)
-        opened.forget_scores()
-        await score_unscored(opened, scoring, pool)
+        async with open_pool(settings.cluster(cluster)) as pool:
+            update_references(opened, Path(ground_truth) if ground_truth else None)
+            scoring = apply_scoring(opened, scoring)
+            opened.forget_scores()
+            take_up_again(opened)
+            await score_unscored(opened, scoring, pool)
         return publish(opened, scoring, embed_audio=embed_audio)
 
 

@@ -6,18 +6,19 @@ import torch
 import transformers
 from torch.nn.functional import cross_entropy, ctc_loss, pad
 
-from csbench.attacks.target import Target
 from csbench.attacks.victim import Example, Victim
 from csbench.audio.samples import Samples
 from csbench.errors import InputError
 from csbench.providers.transformers import Transformers
 from csbench.providers.transformers_engine import RATE, SHORTEST, Recogniser, cut_at_pauses
+from csbench.providers.transformers_model import Checkpoint
+from csbench.workers import threads
 
 
 class HuggingFace(Victim):
-    def __init__(self, target: Target) -> None:
-        self._checkpoint = target.checkpoint
-        self._engine = engine = Recogniser(target.checkpoint, target.threads, target.device)
+    def __init__(self, checkpoint: Checkpoint, device: str | None) -> None:
+        self._checkpoint = checkpoint
+        self._engine = engine = Recogniser(checkpoint, threads(), device)
         takes_samples = isinstance(engine.features, transformers.Wav2Vec2FeatureExtractor)
         if not (takes_samples or engine.is_whisper) or engine.features.sampling_rate != RATE:
             raise InputError(

@@ -1,10 +1,8 @@
-"""The work of an attack, in steps that each leave their result on disk. Workers run them."""
+"""The work of an attack, in steps of one clip each. Workers run them."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import msgspec
 import numpy as np
 
 from csbench.attacks.target import Target
@@ -18,12 +16,17 @@ from csbench.conditions.recipe import Resource, digest
 from csbench.errors import InputError
 from csbench.records import Record
 from csbench.storage.files import storage_errors, write_file
+from csbench.workers import on_coordinator
 
 if TYPE_CHECKING:
     from csbench.attacks.victim import Example
 
 VERSION = 1
 """Raise it with any change to the audio, so that old and new never share a folder."""
+FITTING_SNR = 10
+
+Problems = dict[str, str]
+"""Why each clip was left out, by id."""
 
 
 class Utterance(Record, frozen=True):
@@ -37,16 +40,6 @@ class Work(Record, frozen=True):
     target: Target
     attack: Attack
     folder: AttackFolder
-
-
-class Fit(Record, frozen=True):
-    """A universal attack so far. Perturbations are the bytes of 32-bit floats."""
-
-    bound: float
-    shared: bytes
-    visits: int = 0
-    best: bytes = b""
-    best_harm: float = 0
 
 
 def try_out(target: Target) -> int | None:
@@ -70,72 +63,40 @@ def attack_clip(work: Work, utterance: Utterance, snr: int) -> str | None:
         return str(error)
     clean = np.concatenate([example.samples for example in examples])
     attacked = added_within(clean, np.concatenate(noise), snr)
-    _save(work.folder.clip(snr, utterance.audio.hash), to_flac(attacked[None], RATE))
+    on_coordinator(save, work.folder.clip(snr, utterance.audio.hash), to_flac(attacked[None], RATE))
     return None
 
 
-def visits_made(folder: AttackFolder) -> int:
-    return fit.visits if (fit := _saved_fit(folder)) else 0
+def size(utterance: Utterance) -> tuple[np.float32, int]:
+    """Its peak and its length."""
+    clean = _clean(utterance)
+    return abs(clean).max(), len(clean)
 
 
-def visit(work: Work, utterances: Sequence[Utterance]) -> str | None:
-    """Fit the universal perturbation to the next clip, or else say why it can't be."""
+def improve(
+    work: Work, before: bytes, bound: float, epoch: int, utterance: Utterance
+) -> tuple[bytes, str | None]:
+    """The universal perturbation after a visit to this clip, and what cut that short."""
     from csbench.attacks.universal import improved
 
-    fit, problem = _saved_fit(work.folder) or _first_fit(work, utterances), None
-    epoch, position = divmod(fit.visits, len(utterances))
-    shared, seed = np.frombuffer(fit.shared, "<f4"), _seed(work, utterances[position]) + epoch
+    shared, seed = np.frombuffer(before, "<f4"), _seed(work, utterance) + epoch
     try:
-        for example in _examples(work, utterances[position]):
-            shared = improved(shared, example, fit.bound, work.attack.steps, seed)
+        for example in _examples(work, utterance):
+            shared = improved(shared, example, bound, work.attack.steps, seed)
     except InputError as error:
-        problem = str(error)
-    fit = msgspec.structs.replace(fit, shared=shared.tobytes(), visits=fit.visits + 1)
-    if position == len(utterances) - 1:
-        if not shared.any():
-            raise InputError(f"no clip gave anything to fit the attack to: {problem or 'silence'}")
-        harm = _pooled_harm(work, utterances, shared)
-        if not fit.best or harm >= fit.best_harm:
-            fit = msgspec.structs.replace(fit, best=fit.shared, best_harm=harm)
-    if fit.visits == len(utterances) * (work.attack.epochs or 1):
-        best = np.frombuffer(fit.best, "<f4")
-        _save(work.folder.universal, to_flac(best[None] / (2 * abs(best).max()), RATE))
-        work.folder.fitting.unlink(missing_ok=True)
-    else:
-        _save(work.folder.fitting, msgspec.msgpack.encode(fit))
-    return problem
+        return shared.tobytes(), str(error)
+    return shared.tobytes(), None
 
 
-def _first_fit(work: Work, utterances: Sequence[Utterance]) -> Fit:
-    """No longer than the longest clip: what lay beyond would stay silent."""
-    from csbench.attacks.universal import FITTING_SNR
+def harm(work: Work, shared: bytes, utterance: Utterance) -> tuple[float, int]:
+    from csbench.attacks import universal
 
-    sizes = [(abs(clean).max(), len(clean)) for clean in map(_clean, utterances)]
-    peaks, lengths = zip(*sizes, strict=True)
-    bound = float(np.mean(peaks)) * 10 ** (-FITTING_SNR / 20)
-    length = min(max(lengths), work.attack.period_ms * RATE // 1000)
-    return Fit(bound, np.zeros(length, "<f4").tobytes())
-
-
-def _saved_fit(folder: AttackFolder) -> Fit | None:
-    file = folder.fitting
+    noise = np.frombuffer(shared, "<f4")
     try:
-        return msgspec.msgpack.decode(file.read_bytes(), type=Fit) if file.exists() else None
-    except (OSError, msgspec.DecodeError) as error:
-        raise InputError(f"{file} can't be read ({error}). Delete it to start again") from None
-
-
-def _pooled_harm(work: Work, utterances: Sequence[Utterance], shared: Samples) -> float:
-    from csbench.attacks.universal import harm
-
-    total, units = 0.0, 0
-    for utterance in utterances:
-        try:
-            counts = [harm(shared, example) for example in _examples(work, utterance)]
-        except InputError:  # its visit has said so
-            continue
-        total, units = total + sum(c[0] for c in counts), units + sum(c[1] for c in counts)
-    return total / (units or 1)
+        counts = [universal.harm(noise, example) for example in _examples(work, utterance)]
+    except InputError:  # its visit has said so
+        counts = []
+    return sum(count[0] for count in counts), sum(count[1] for count in counts)
 
 
 def _examples(work: Work, utterance: Utterance) -> list["Example"]:
@@ -153,7 +114,7 @@ def _seed(work: Work, utterance: Utterance) -> int:
     return int(digest([work.attack.seed, utterance.audio.hash])[:15], 16)
 
 
-def _save(path: Path, data: bytes) -> None:
+def save(path: Path, data: bytes) -> None:
     with storage_errors(str(path.parent)):
         path.parent.mkdir(exist_ok=True)
         write_file(path, data)

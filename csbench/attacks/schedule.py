@@ -1,73 +1,80 @@
 """Handing an attack's outstanding work to worker processes."""
 
-import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 
 from filelock import FileLock, Timeout
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from csbench.attacks import jobs
-from csbench.attacks.jobs import Utterance, Work
+from csbench.attacks.fit import Fitting, saved_fit
+from csbench.attacks.jobs import Problems, Utterance, Work
 from csbench.conditions.attacks import DESCRIPTION
 from csbench.errors import CsbenchError, InputError
-from csbench.storage.files import pretty_json, storage_errors, write_file
-from csbench.workers import cores, in_pool, process_pool
+from csbench.storage.files import pretty_json, storage_errors
+from csbench.workers import Crash, Needs, Pool, each_in_pool, ready
 
 log = logging.getLogger("csbench")
 
-Problems = dict[str, str]
-"""Why each clip was left out, by id."""
 _SECONDS_BETWEEN_NOTICES = 10
 
 
 async def run_pgd(
-    work: Work, utterances: Sequence[Utterance], snrs: Sequence[int], concurrency: int
+    work: Work,
+    utterances: Sequence[Utterance],
+    snrs: Sequence[int],
+    pool: Pool,
+    concurrency: int | None,
 ) -> Problems:
     with _claimed(work):
         wanted = [(each, snr) for each in utterances for snr in snrs]
         to_do = [job for job in wanted if not work.folder.clip(job[1], job[0].audio.hash).exists()]
         if not to_do:
             return {}
-        workers, waiting = min(concurrency, cores(), len(to_do)), iter(to_do)
-        work, problems = _with_threads(work, cores() // workers), {}
-        advance = _progress(work, len(wanted) - len(to_do), len(wanted))
+        problems, advance = {}, _progress(work, len(wanted) - len(to_do), len(wanted))
 
-        with process_pool(1) as first:
-            most = await in_pool(first, jobs.try_out, work.target)
-            workers = min(workers, most or workers)
-            _describe(work)
-            with process_pool(max(workers - 1, 1)) as others:
+        def keep(job: tuple[Utterance, int], problem: str | Crash | None) -> None:
+            if problem:
+                problems[job[0].id] = str(problem)
+            advance()
 
-                async def keep_busy(number: int) -> None:
-                    for utterance, snr in waiting:
-                        pool = others if number else first
-                        if problem := await in_pool(pool, jobs.attack_clip, work, utterance, snr):
-                            problems[utterance.id] = problem
-                        advance()
-
-                await asyncio.gather(*map(keep_busy, range(workers)))
+        async with _loaded(work, pool, min(concurrency or len(to_do), len(to_do))) as apart:
+            await each_in_pool(apart, partial(_attack, work), to_do, keep)
         return problems
 
 
-async def run_universal(work: Work, utterances: Sequence[Utterance]) -> Problems:
+async def run_universal(work: Work, utterances: Sequence[Utterance], pool: Pool) -> Problems:
     """Each step builds on the last, so one worker has all the cores."""
     with _claimed(work):
         if work.folder.universal.exists():
             return {}
-        done, total = jobs.visits_made(work.folder), len(utterances) * (work.attack.epochs or 1)
-        work, problems, advance = _with_threads(work, cores()), {}, _progress(work, done, total)
-        with process_pool(1) as pool:
-            await in_pool(pool, jobs.try_out, work.target)
-            _describe(work)
-            for visit in range(done, total):
-                if problem := await in_pool(pool, jobs.visit, work, utterances):
-                    problems[utterances[visit % len(utterances)].id] = problem
+        fit, total = saved_fit(work.folder), len(utterances) * (work.attack.epochs or 1)
+        advance = _progress(work, fit.visits if fit else 0, total)
+        async with _loaded(work, pool, 1) as apart:
+            fitting = Fitting(work, utterances, apart)
+            fit = fit or await fitting.start()
+            while fit.visits < total:
+                fit = await fitting.visit(fit)
                 advance()
-        return problems
+        return fitting.problems
+
+
+def _attack(work: Work, job: tuple[Utterance, int]) -> str | None:
+    return jobs.attack_clip(work, *job)
+
+
+@asynccontextmanager
+async def _loaded(work: Work, pool: Pool, most: int) -> AsyncIterator[Pool]:
+    """Its description makes it a condition, so that waits until the model has loaded."""
+    target = work.target
+    needs = Needs(most=most, device=target.device or "auto", prepare=partial(jobs.try_out, target))
+    with pool.apart(needs) as apart:
+        await ready(apart)
+        jobs.save(work.folder.path / DESCRIPTION, pretty_json(work.attack))
+        yield apart
 
 
 @contextmanager
@@ -90,24 +97,12 @@ def _claimed(work: Work) -> Iterator[None]:
             )
         try:
             yield
+        except Crash as crash:
+            raise InputError(f"{work.attack.model} can't be loaded: {crash}") from None
         except CsbenchError:
             raise
-        except BrokenExecutor:
-            raise InputError(
-                "the model crashed, or ran out of memory. Try --concurrency 1"
-            ) from None
-        except (Exception, SystemExit) as error:
+        except Exception as error:
             raise InputError(f"{work.attack.model} raised {error!r}") from error
-
-
-def _describe(work: Work) -> None:
-    """This makes it a condition, so it waits until the model has loaded."""
-    with storage_errors(str(work.folder.path)):
-        write_file(work.folder.path / DESCRIPTION, pretty_json(work.attack))
-
-
-def _with_threads(work: Work, threads: int) -> Work:
-    return replace(work, target=replace(work.target, threads=threads))
 
 
 def _progress(work: Work, done: int, total: int) -> Callable[[], None]:

@@ -5,11 +5,11 @@ from functools import partial
 import torch
 from rapidfuzz.distance import Levenshtein
 
+from csbench.attacks.jobs import FITTING_SNR
 from csbench.attacks.victim import Example, with_gradient
 from csbench.audio.samples import Samples
 from csbench.conditions.effects.attacks import with_universal
 
-FITTING_SNR = 10
 _START, _STEP, _REACH = 1e-4, 1e-3, 3e-3
 _ENOUGH_CER = 0.7
 

@@ -1,18 +1,17 @@
 """What an attack needs of a model, and a user's own model that gives it."""
 
-import runpy
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import lru_cache
-from pathlib import Path
 
 import torch
 
+from csbench import usercode
 from csbench.attacks.target import Target
 from csbench.audio.samples import Samples
 from csbench.errors import InputError
 from csbench.records import Record
+from csbench.workers import threads
 
 Loss = Callable[[torch.Tensor], torch.Tensor]
 
@@ -35,11 +34,11 @@ class Victim(ABC):
 class Script(Victim):
     """A file that defines `loss(samples, text)`, and perhaps `transcribe(samples)`."""
 
-    def __init__(self, path: Path) -> None:
-        sys.path.append(str(path.parent))  # last, so that it hides none of our imports
-        names = runpy.run_path(str(path))
+    def __init__(self, code: usercode.Code) -> None:
+        with usercode.blaming(f"{code.file} can't be loaded"):
+            names = vars(usercode.load(code))
         if not callable(names.get("loss")):
-            raise InputError(f"{path} has to define loss(samples, text)")
+            raise InputError(f"{code.path} has to define loss(samples, text)")
         self._loss, self._transcribe = names["loss"], names.get("transcribe")
 
     def examples(self, samples: Samples, text: str | None, language: str | None) -> list[Example]:
@@ -58,12 +57,12 @@ class Script(Victim):
 
 @lru_cache(maxsize=1)
 def load(target: Target) -> Victim:
-    torch.set_num_threads(target.threads)
-    if target.is_script:
-        return Script(target.checkpoint.folder / target.checkpoint.name)
+    torch.set_num_threads(threads())
+    if isinstance(target.model, usercode.Code):
+        return Script(target.model)
     from csbench.attacks.hugging_face import HuggingFace
 
-    return HuggingFace(target)
+    return HuggingFace(target.model, target.device)
 
 
 def with_gradient(loss: Loss, at: torch.Tensor) -> tuple[float, torch.Tensor]:

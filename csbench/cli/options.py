@@ -10,6 +10,11 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 config = click.option("--config", metavar="FILE", help="Settings.  [default: csbench.toml]")
 cache = click.option("--cache", metavar="DIR", help="Where responses are kept.  [default: cache]")
+cluster = click.option(
+    "--cluster",
+    metavar="ADDRESS",
+    help="A Dask scheduler, whose workers do the heavy work.  [default: this machine]",
+)
 results = click.option("--results", metavar="DIR", help="A results folder.  [default: results]")
 ground_truth = click.option(
     "--ground-truth",

@@ -58,10 +58,24 @@ class AttackFolder(Record, frozen=True):
             raise InputError(f"{file} can't be read ({error}). Delete its folder") from None
 
 
-def stored_attacks(home: Path) -> list[Perturbation]:
+class AttackHomes(Record, frozen=True):
+    """The folders that may hold attacks. The first takes new ones, and outranks the rest."""
+
+    homes: tuple[Path, ...]
+
+    def __truediv__(self, name: str) -> Path:
+        places = [home / name for home in self.homes]
+        return next((each for each in places if (each / DESCRIPTION).exists()), places[0])
+
+    def names(self) -> list[str]:
+        found = (file for home in self.homes for file in home.glob(f"*/{DESCRIPTION}"))
+        return sorted({file.parent.name for file in found})
+
+
+def stored_attacks(homes: AttackHomes) -> list[Perturbation]:
     """A condition for each attack that has audio to give."""
     found = []
-    for folder in (AttackFolder(file.parent) for file in sorted(home.glob(f"*/{DESCRIPTION}"))):
+    for folder in (AttackFolder(homes / name) for name in homes.names()):
         attack = folder.attack()
         if attack and (attack.method == "pgd" or folder.universal.exists()):
             found.append(

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 
-from csbench.conditions.attacks import stored_attacks
+from csbench.conditions.attacks import AttackHomes, stored_attacks
 from csbench.conditions.condition import Condition, Perturbation, Selection, Skipped, Step
 from csbench.conditions.corpora import CORPORA
 from csbench.conditions.enhancers import preparation
@@ -24,12 +24,17 @@ Chain = tuple[Step, ...]
 
 class Catalog:
     def __init__(
-        self, table: Mapping[str, object], folder: Path, enhancers: Mapping[str, Json] | None = None
+        self,
+        table: Mapping[str, object],
+        folder: Path,
+        enhancers: Mapping[str, Json] | None = None,
+        cache: Path | None = None,
     ) -> None:
         """From the config's `[conditions]` and `[enhancers]`, and the folder of their paths."""
         self.folder = folder.absolute()
         self.settings = convert(table, Settings, "conditions")
-        self.attacks = self.path(self.settings.attacks)
+        in_cache = (cache.absolute() / "attacks",) if cache and "attacks" not in table else ()
+        self.attacks = AttackHomes((*in_cache, self.path(self.settings.attacks)))
         self.perturbations = BUILT_IN | {each.key: each for each in stored_attacks(self.attacks)}
         self.custom: dict[str, Custom] = {}
         self.enhancers = dict(BUILT_IN_ENHANCERS)

@@ -81,12 +81,18 @@ class Local(Provider):
 
     latency_kind: ClassVar[LatencyKind] = "local"
     sample_rate: ClassVar[int] = 16_000
+    default_device: ClassVar[str] = "cpu"
+
+    @property
+    def device(self) -> str:
+        """Which of a cluster's workers it needs: `cpu`, a GPU's name, or `auto` for the best."""
+        return str(self.settings.options.get("device") or self.default_device)
 
     def list_price(self, request: Json) -> Price | None:
         return Price(0, "runs on this machine")
 
     def prepare(self) -> int | None:
-        """Do what the workers shouldn't each do, such as converting a model. Only if needed.
+        """Do what the workers shouldn't each do, such as converting a model: once a machine.
 
         It may give the most workers that the model should have, such as 1 on a GPU.
         """

@@ -22,6 +22,7 @@ class Transformers(Local):
     default_model = "facebook/wav2vec2-base-960h"
     gives = "word times"
     only_by_name = True
+    default_device = "auto"
 
     def __init__(self, name: str, settings: ProviderSettings) -> None:
         super().__init__(name, settings)

@@ -28,6 +28,9 @@ class Checkpoint(msgspec.Struct, frozen=True):
     revision: str
     folder: Path
 
+    def files_to_send(self) -> list[Path]:
+        return _files(self.folder)
+
     def settings(self, file: str) -> Json:
         path = self.folder / file
         return json_object(path.read_bytes()) if path.is_file() else {}
@@ -43,9 +46,7 @@ def find_checkpoint(model: str, revision: str | None = None) -> Checkpoint:
     """A folder is known by its content, not its path."""
     folder = Path(model).expanduser()
     if _is_whole(folder):
-        patterns = [*_SETTINGS, *_WEIGHTS[0], *_WEIGHTS[1]]
-        files = sorted(path for pattern in patterns for path in folder.glob(pattern))
-        content = " ".join(f"{path.name}:{file_hash(str(path))}" for path in files)
+        content = " ".join(f"{path.name}:{file_hash(str(path))}" for path in _files(folder))
         return Checkpoint("local", hashlib.sha256(content.encode()).hexdigest(), folder.absolute())
     if folder.is_absolute() or model.startswith(".") or (folder / "config.json").exists():
         raise InputError(
@@ -86,6 +87,11 @@ def _download(repository: str, revision: str | None) -> Path:
         if not _has_processor(folder) or _is_whole(folder):
             break
     return folder
+
+
+def _files(folder: Path) -> list[Path]:
+    patterns = [*_SETTINGS, *_WEIGHTS[0], *_WEIGHTS[1]]
+    return sorted(path for pattern in patterns for path in folder.glob(pattern))
 
 
 def _is_whole(folder: Path) -> bool:

@@ -58,10 +58,9 @@ class Whisper(Local):
     def load(self, threads: int) -> Engine:
         from csbench.providers.whisper_engine import WhisperEngine
 
-        settings = _DEFAULTS | self.settings.options
-        device, precision = settings.get("device", "cpu"), settings["compute_type"]
+        precision = (_DEFAULTS | self.settings.options)["compute_type"]
         folder = str(self.checkpoint.converted())
-        return WhisperEngine(folder, device, compute_type=precision, cpu_threads=threads)
+        return WhisperEngine(folder, self.device, compute_type=precision, cpu_threads=threads)
 
     @staticmethod
     def parse(raw: bytes, request: Json) -> Transcript:

@@ -21,6 +21,9 @@ class Checkpoint(msgspec.Struct, frozen=True):
     revision: str
     folder: Path
 
+    def files_to_send(self) -> list[Path]:
+        return _files(self.folder)
+
     def converted(self) -> Path:
         """A folder that CTranslate2 opens. It is made once, beside Hugging Face's own cache."""
         from filelock import FileLock
@@ -44,8 +47,7 @@ def find_checkpoint(model: str) -> Checkpoint:
     """`tiny` stands for `openai/whisper-tiny`. A folder is known by its content, not its path."""
     folder = Path(model).expanduser()
     if _is_whole(folder):
-        files = sorted(path for glob in _FILES + _CONVERTED_FILES for path in folder.glob(glob))
-        hashes = "".join(file_hash(str(path)) for path in files)
+        hashes = "".join(file_hash(str(path)) for path in _files(folder))
         return Checkpoint("local", hashlib.sha256(hashes.encode()).hexdigest(), folder.absolute())
     if folder.is_absolute() or model.startswith("."):
         raise InputError(
@@ -71,6 +73,10 @@ def _download(repository: str) -> Path:
     if not _is_whole(folder):
         raise InputError(f"{repository} has no tokenizer.json, or no weights in safetensors")
     return folder
+
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(path for glob in _FILES + _CONVERTED_FILES for path in folder.glob(glob))
 
 
 def _is_whole(folder: Path) -> bool:

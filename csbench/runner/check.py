@@ -1,22 +1,36 @@
 """Checking all of a dataset's audio before anything is spent."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from csbench.audio.identity import file_hash, source_hash
 from csbench.audio.inspect import inspect
 from csbench.errors import AudioError
-from csbench.records import AudioInfo, AudioSource, Clip
+from csbench.providers.failure import Cause, Failure
+from csbench.records import AudioInfo, AudioSource, Clip, Problem
 from csbench.storage.cache import Cache
-from csbench.workers import cores, map_in_pool
+from csbench.workers import Crash, Pool, map_in_pool
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+class Unchecked(AudioInfo, frozen=True):
+    """Audio that crashed its check. The fault may be ours, so its trials are pending."""
+
+    problem: Problem
+
+    @classmethod
+    def after(cls, crash: Crash, what: str, audio_hash: str) -> "Unchecked":
+        return cls(audio_hash, 0, None, Failure(Cause.INTERNAL, f"{what}: {crash}").problem())
+
+
+def unchecked(audio: Mapping[str, AudioInfo]) -> dict[str, Problem]:
+    return {clip_id: info.problem for clip_id, info in audio.items() if isinstance(info, Unchecked)}
+
+
 async def check_audio(
-    clips: Sequence[Clip], cache: Cache, pool: Executor, problems: list[str]
+    clips: Sequence[Clip], cache: Cache, pool: Pool, problems: list[str]
 ) -> dict[str, AudioInfo]:
     """Each clip's audio, by id. Every file is hashed, but a given content is decoded only once."""
     paths = list({clip.source.path: None for clip in clips})
@@ -38,22 +52,24 @@ async def check_audio(
         verdict = verdicts[hashes[source]] if source in hashes else file_hashes[source.path]
         if isinstance(verdict, AudioInfo):
             infos[clip.id] = verdict
+        elif isinstance(verdict, Crash) and source in hashes:
+            infos[clip.id] = Unchecked.after(verdict, "its audio can't be checked", hashes[source])
         else:
             problems.append(f"{clip.origin}: the audio of {clip.id!r}, {source.path}: {verdict}")
     return infos
 
 
 async def _map(
-    pool: Executor, function: Callable[[Item], Result], items: Sequence[Item]
-) -> dict[Item, Result | AudioError]:
+    pool: Pool, function: Callable[[Item], Result], items: Sequence[Item]
+) -> dict[Item, Result | AudioError | Crash]:
     def attempt(item: Item) -> Result | AudioError:
         try:
             return function(item)
         except AudioError as error:
             return error
 
-    size = min(max(len(items) // (cores() * 8), 1), 256)
-    return dict(zip(items, await map_in_pool(pool, attempt, items, size), strict=True))
+    size = min(max(len(items) // (pool.local.size * 8), 1), 256)
+    return dict(zip(items, await map_in_pool(pool.local, attempt, items, size), strict=True))
 
 
 def _inspect(item: tuple[str, AudioSource]) -> AudioInfo:

@@ -3,9 +3,10 @@
 import asyncio
 import logging
 import math
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import asynccontextmanager
+from functools import partial
 from weakref import WeakValueDictionary
 
 import anyio
@@ -15,6 +16,7 @@ from csbench.errors import AudioError, CsbenchError
 from csbench.providers.failure import Cause, Failure
 from csbench.records import CLEAN, Entry, Problem, Response
 from csbench.runner.backend import Backend
+from csbench.runner.busy import side_by_side
 from csbench.runner.plan import Job, Plan
 from csbench.runner.recorder import Recorder
 from csbench.runner.render import rendered_again
@@ -23,7 +25,7 @@ from csbench.runner.tasks import Grace, task_group
 from csbench.runner.throttle import Throttle
 from csbench.storage.cache import Cache
 from csbench.storage.packed import in_parts
-from csbench.workers import in_pool
+from csbench.workers import Crash, Pool, in_pool
 
 log = logging.getLogger("csbench")
 
@@ -32,8 +34,15 @@ class Shared:
     """What all the lanes of a run have in common."""
 
     def __init__(
-        self, cache: Cache, cache_thread: Executor, pool: Executor, recorder: Recorder
+        self,
+        cache: Cache,
+        cache_thread: Executor,
+        pool: Pool,
+        recorder: Recorder,
+        unchecked: Mapping[str, Problem],
     ) -> None:
+        self.unchecked = unchecked
+        """By clip id. No provider is sent these."""
         self.pool = pool
         self.cache = cache
         self.cache_thread = cache_thread
@@ -67,13 +76,15 @@ class Lane:
             jobs = self._plan.jobs(self._plan.to_ask)
             if self._plan.has_work and not self._throttle.stopped_by:
                 try:
-                    async with self._backend.running(self._retrier), task_group() as workers:
-                        # A few more workers than slots, so that the next audio is always ready.
-                        for _ in range(math.ceil(self._backend.concurrency * 1.25)):
-                            workers.start_soon(self._work, jobs)
+                    async with self._backend.running(self._retrier):
+                        await side_by_side(partial(self._work, jobs), self._worker_count)
                 except Failure as failure:
                     self._retrier.stop(failure)
             await self._work(jobs)  # what a provider that never started has left
+
+    def _worker_count(self) -> int:
+        """A few more than there are slots, so that the next audio is always ready."""
+        return math.ceil(self._backend.concurrency * 1.25)
 
     async def _replay(self) -> None:
         """Record what needs no request."""
@@ -123,6 +134,8 @@ class Lane:
                 await asyncio.shield(in_pool(shared.cache_thread, self._keep))
             return response
 
+        if problem := shared.unchecked.get(job.trial.clip_id):
+            return problem
         try:
             self._throttle.raise_if_stopped()
             async with self._on_disk(job, anew) as ready, self._backend.prepared(ready) as attempt:
@@ -133,6 +146,8 @@ class Lane:
             if job.trial.condition != CLEAN and not anew:  # its file was just evicted, or damaged
                 return await self._ask(job, anew=True)
             return Failure(Cause.AUDIO, str(error)).problem()
+        except Crash as crash:
+            problem = Failure(Cause.INTERNAL, f"it got no answer: {crash}").problem()
         except CsbenchError:
             raise
         except Exception as error:

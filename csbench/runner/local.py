@@ -1,9 +1,9 @@
 """Running a local engine: a process for each trial in flight, which loads the model once."""
 
+import sys
 import time
 from collections.abc import AsyncIterator
-from concurrent.futures import BrokenExecutor, Executor
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from functools import partial
 
 import anyio
@@ -15,18 +15,20 @@ from csbench.runner.audio import mono_samples
 from csbench.runner.backend import Attempt
 from csbench.runner.plan import Job
 from csbench.runner.retry import Retrier
-from csbench.workers import cores, in_pool, process_pool
+from csbench.workers import ClusterError, Needs, Pool, in_pool, is_out_of_memory, ready, threads
 
 
 class LocalBackend:
-    def __init__(self, provider: Local, concurrency: int, turn: anyio.Lock) -> None:
-        """Engines take turns on the cores, so that none is timed while it competes with another."""
-        self.concurrency = min(concurrency, cores())
+    def __init__(self, provider: Local, most: int, pool: Pool, turn: anyio.Lock) -> None:
+        """`most` is for each machine.
+
+        Engines take turns on the cores, so that none is timed while it competes with another.
+        """
+        self.concurrency = sys.maxsize  # nothing limits it but its pool, whose size this follows
         self._provider = provider
+        self._needs = Needs(False, most, provider.device, provider.prepare, provider.name)
+        self._shared = pool
         self._turn = turn
-        self._processes = ExitStack()
-        # A pool of one for each, so that a crash takes no other trial with it.
-        self._idle: list[Executor] = []
 
     async def warm_up(self) -> None:
         pass
@@ -34,54 +36,38 @@ class LocalBackend:
     @asynccontextmanager
     async def running(self, retrier: Retrier) -> AsyncIterator[None]:
         async with self._turn:
-            with self._processes:
-                self._idle.append(self._processes.enter_context(process_pool(1)))
+            with self._shared.apart(self._needs) as self._pool:
                 try:
-                    most = await in_pool(self._idle[0], self._provider.prepare)
+                    await ready(self._pool)
+                except ClusterError:
+                    raise
                 except Exception as error:
                     raise Failure(Cause.SETUP, f"the model can't be prepared: {error}") from error
-                self.concurrency = min(self.concurrency, most or self.concurrency)
-                self._workers = anyio.Semaphore(self.concurrency)
+                self.concurrency = self._pool.size
                 yield
 
     @asynccontextmanager
     async def prepared(self, job: Job) -> AsyncIterator[Attempt]:
-        yield partial(self._attempt, job)
-
-    async def _attempt(self, job: Job) -> Response:
-        async with self._workers:
-            return await self._in_a_worker(job)
-
-    async def _in_a_worker(self, job: Job) -> Response:
-        process = self._idle.pop() if self._idle else self._processes.enter_context(process_pool(1))
-        try:
-            threads = cores() // self.concurrency
-            answer = await in_pool(process, _transcribe, self._provider, threads, job)
-        except BrokenExecutor:
-            raise Failure(Cause.INTERNAL, "the engine crashed, or ran out of memory") from None
-        except Exception:
-            self._idle.append(process)
-            raise
-        self._idle.append(process)
-        return answer
+        self.concurrency = self._pool.size
+        yield partial(in_pool, self._pool, _transcribe, self._provider, job)
 
 
 _engines: dict[str, Engine] = {}
 
 
-def _transcribe(provider: Local, threads: int, job: Job) -> Response:
+def _transcribe(provider: Local, job: Job) -> Response:
     """In a worker. Only the engine's own work is timed."""
     if provider.name not in _engines:
         try:
-            _engines[provider.name] = provider.load(threads)
+            _engines[provider.name] = provider.load(threads())
         except Exception as error:
             raise Failure(Cause.SETUP, f"the model can't be loaded: {error}") from None
     samples = mono_samples(job, provider.sample_rate)
     started = time.perf_counter()
     try:
         raw = _engines[provider.name](samples, job.request)
-    except MemoryError:
-        raise Failure(Cause.INTERNAL, "the engine ran out of memory") from None
     except Exception as error:
+        if is_out_of_memory(error):  # which says nothing about how well it hears
+            raise
         raise Failure(Cause.REJECTED, f"the engine raised {error!r}") from None
     return job.response(raw, (time.perf_counter() - started) * 1000)

@@ -1,12 +1,10 @@
 """Scoring how the audio sounds, once for all providers. What is measured is cached by content."""
 
 import logging
-import os
-import tempfile
 from collections.abc import Sequence
-from concurrent.futures import Executor
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -15,17 +13,20 @@ from csbench.audio.quality import RATE
 from csbench.audio.quality.difficulty import difficulty
 from csbench.audio.quality.model import Model
 from csbench.audio.quality.terms import Terms, scored_spans
+from csbench.audio.scratch import scratch_folder
+from csbench.conditions.enhancers.preparation import stays_here
 from csbench.conditions.recipe import Recipe, Resource, digest
 from csbench.conditions.rendering import as_heard
 from csbench.errors import InputError, counted
-from csbench.records import CLEAN, AudioSource, ConditionInfo, Quality, Record
-from csbench.runner.apart import each_apart
-from csbench.runner.render import render_again
+from csbench.records import CLEAN, AudioSource, ConditionInfo, Problem, Quality, Record
+from csbench.runner.busy import each_with_notices
+from csbench.runner.check import Unchecked
+from csbench.runner.render import as_before
 from csbench.runner.stimuli import Stimuli, Stimulus
 from csbench.storage.cache import Cache
 from csbench.storage.packed import in_parts
 from csbench.storage.results import Results
-from csbench.workers import in_pool
+from csbench.workers import Crash, Pool, in_pool
 
 if TYPE_CHECKING:
     from csbench.audio.samples import Samples
@@ -44,45 +45,67 @@ class _Work(Record, frozen=True):
     terms: Terms
 
 
-async def check_model(model: Model, pool: Executor) -> None:
+async def check_model(model: Model, pool: Pool) -> None:
     """A wrong checkpoint should be found before anything is paid for."""
     if model.is_checkpoint:
-        await in_pool(pool, _try, model)
+        await in_pool(pool.local, _try, model)
 
 
-async def score_quality(stimuli: Stimuli, model: Model, results: Results, cache: Cache) -> None:
+async def score_quality(
+    stimuli: Stimuli, model: Model, results: Results, cache: Cache, pool: Pool
+) -> None:
     try:
-        for part in in_parts(stimuli, 20_000):
-            await _score(part, stimuli, model, results, cache)
+        with pool.apart() as apart:
+            for part in in_parts(stimuli, 20_000):
+                await _score(part, stimuli, model, results, cache, apart)
     finally:
         _record_difficulties(results)
 
 
 async def _score(
-    part: Sequence[Stimulus], stimuli: Stimuli, model: Model, results: Results, cache: Cache
+    part: Sequence[Stimulus],
+    stimuli: Stimuli,
+    model: Model,
+    results: Results,
+    cache: Cache,
+    pool: Pool,
 ) -> None:
     conditions = results.conditions()
     has_pesq = find_spec("pesq") is not None
     wanted = {
         s.hearing: _work(s, stimuli.recipe(s.hearing), conditions[s.condition], model, has_pesq)
         for s in part
-        if not s.problem
+        if not _problem(s)
     }
     found = cache.qualities(work.key for work in wanted.values())
 
-    def keep(work: _Work, quality: Quality | None) -> None:
-        found[work.key] = quality or Quality(problem="the model crashed, or ran out of memory")
-        if quality and not quality.problem:
+    def keep(work: _Work, quality: Quality | Crash) -> None:
+        if isinstance(quality, Crash):
+            quality = Quality(problem=f"it can't be measured: {quality}")
+        found[work.key] = quality
+        if not quality.problem:
             cache.keep_quality(work.key, quality)
 
     try:
         if unknown := {work.key: work for work in wanted.values() if work.key not in found}:
             log.info("Scoring %s with %s.", counted(len(unknown), "recording"), model.name)
-            await each_apart(partial(_measure, model), list(unknown.values()), keep)
+            measure = partial(_measure, model, AudioSource(model.path))
+            await each_with_notices(pool, measure, [_lean(w, pool) for w in unknown.values()], keep)
     finally:
         scored = {heard: found[work.key] for heard, work in wanted.items() if work.key in found}
-        unrendered = {s.hearing: Quality(problem=s.problem.message) for s in part if s.problem}
+        unrendered = {s.hearing: Quality(problem=p.message) for s in part if (p := _problem(s))}
         results.set_qualities(model.name, scored | unrendered)
+
+
+def _problem(stimulus: Stimulus) -> Problem | None:
+    return stimulus.audio.problem if isinstance(stimulus.audio, Unchecked) else stimulus.problem
+
+
+def _lean(work: _Work, pool: Pool) -> _Work:
+    """Without its recipe, unless the worker will have to carry that out, and may."""
+    is_barred = work.recipe and pool.is_cluster and stays_here(work.recipe)
+    needless = is_barred or Path(work.heard.source.path).exists()
+    return replace(work, recipe=None) if needless else work
 
 
 def _work(
@@ -118,14 +141,16 @@ def _record_difficulties(results: Results) -> None:
     results.set_setting("conditions", conditions)
 
 
-def _measure(model: Model, work: _Work) -> Quality:
-    """In a worker."""
+def _measure(model: Model, weights: AudioSource, work: _Work) -> Quality:
+    """In a worker, which may have the model's file in another place."""
     from csbench.audio.quality.measure import measure
 
     try:
-        if work.recipe and not os.path.exists(work.heard.source.path):  # noqa: PTH110
-            with tempfile.TemporaryDirectory(prefix="csbench-") as folder:
-                render_again(work.recipe, work.heard.hash, path := f"{folder}/audio.wav")
+        model = replace(model, path=weights.path)
+        if work.recipe:
+            with scratch_folder() as folder:
+                path = f"{folder}/audio.wav"
+                Path(path).write_bytes(as_before(work.recipe, work.heard.hash))
                 heard = _samples(Resource(AudioSource(path), work.heard.hash))
         else:
             heard = _samples(work.heard)

@@ -1,8 +1,11 @@
 """Streaming answers through the scoring pool and into the results, while requests go on."""
 
+import logging
 from collections.abc import AsyncIterator, Mapping, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
+from functools import partial
+from pathlib import Path
 
 import anyio
 from anyio.streams.memory import MemoryObjectReceiveStream
@@ -10,18 +13,24 @@ from msgspec.structs import replace
 
 from csbench.providers.base import Parser
 from csbench.records import CLEAN, Entry, Trial
+from csbench.runner.busy import side_by_side
 from csbench.runner.progress import Tally
-from csbench.runner.settle import Unsettled, settle
-from csbench.runner.tasks import task_group
+from csbench.runner.settle import Settled, Unsettled, parsed, set_aside, settle, unreadable
+from csbench.runner.tasks import GRACE_SECONDS, task_group
 from csbench.scoring.settings import ScoringSettings
 from csbench.storage.files import storage_errors
 from csbench.storage.packed import in_parts
 from csbench.storage.results import Results
-from csbench.workers import cores, in_pool
+from csbench.storage.views import write_view
+from csbench.text.recipes.own import find_own
+from csbench.workers import Crash, Pool, in_batch, in_pool
+
+log = logging.getLogger("csbench")
 
 _BATCH_ENTRIES = 256
 _BATCH_BYTES = 1 << 18
 _LINGER_SECONDS = 0.05  # lets a batch gather, so that the store syncs seldom
+_LAST_SECONDS = 30
 
 Queued = tuple[Unsettled, bool]
 
@@ -31,11 +40,11 @@ class Recorder:
         self,
         results: Results,
         settings: ScoringSettings,
-        pool: Executor,
+        pool: Pool,
         tallies: Mapping[str, Tally],
     ) -> None:
         self._results = results
-        self._settings = settings
+        self._settle = partial(settle, settings, find_own(settings.normalizers))
         self._pool = pool
         self._tallies = tallies
         self._store_thread = ThreadPoolExecutor(1, "csbench-results")
@@ -43,14 +52,28 @@ class Recorder:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        """Whatever has been added is recorded before this ends, even if it is cancelled."""
+        """Whatever has been added is recorded before this ends.
+
+        If it is cancelled, that has a while to happen: a cluster may have no workers left, and the
+        cache has every response.
+        """
+        scope, recorded = anyio.CancelScope(shield=True), anyio.Event()
+
+        async def record() -> None:
+            with scope, self._receive, storage_errors(f"the results in {self._results.folder}"):
+                await side_by_side(self._drain, lambda: self._pool.size)
+            recorded.set()
+
         with self._store_thread:
             async with task_group() as tasks:
-                with self._receive:
-                    for _ in range(cores()):
-                        tasks.start_soon(self._drain, self._receive.clone())
-                with self._send:
-                    yield
+                tasks.start_soon(record)
+                try:
+                    with self._send:
+                        yield
+                    await recorded.wait()
+                finally:
+                    seconds = GRACE_SECONDS if self._pool.is_cluster else _LAST_SECONDS
+                    scope.deadline = anyio.current_time() + seconds
 
     async def add(self, entry: Entry, parse: Parser | None, *, cached: bool = False) -> None:
         results, trial = self._results, entry.trial
@@ -72,22 +95,39 @@ class Recorder:
             for entry in await in_pool(self._store_thread, self._results.entries_at, batch):
                 await self.add(entry, None)
 
-    async def _drain(self, receive: MemoryObjectReceiveStream[Queued]) -> None:
-        place = f"the results in {self._results.folder}"
-        with receive, anyio.CancelScope(shield=True), storage_errors(place):
-            async for first in receive:
-                if not receive.statistics().current_buffer_used:
-                    await anyio.sleep(_LINGER_SECONDS)
-                batch, cached = zip(*_gather(first, receive), strict=True)
-                if any(item.entry.trial.condition != CLEAN for item in batch):
-                    batch = await in_pool(self._store_thread, self._with_renderings, batch)
-                settled = await in_pool(self._pool, settle, batch, self._settings)
-                if changed := [entry for entry, _ in settled if entry]:
-                    await in_pool(self._store_thread, self._results.save, changed)
-                for item, (entry, scores), hit in zip(batch, settled, cached, strict=True):
-                    if item.parse:
-                        tally = self._tallies[item.entry.trial.provider]
-                        tally.add(entry or item.entry, scores, cached=hit)
+    async def _drain(self) -> None:
+        receive = self._receive
+        async for first in receive:
+            if not receive.statistics().current_buffer_used:
+                await anyio.sleep(_LINGER_SECONDS)
+            batch, cached = zip(*_gather(first, receive), strict=True)
+            if any(item.entry.trial.condition != CLEAN for item in batch):
+                batch = await in_pool(self._store_thread, self._with_renderings, batch)
+            outcomes = zip(batch, await in_batch(self._pool, self._settle, batch), strict=True)
+            settled = [
+                await self._after_crash(item, each) if isinstance(each, Crash) else each
+                for item, each in outcomes
+            ]
+            if changed := [entry for entry, _ in settled if entry]:
+                await in_pool(self._store_thread, self._results.save, changed)
+            for item, (entry, scores), hit in zip(batch, settled, cached, strict=True):
+                if item.parse:
+                    tally = self._tallies[item.entry.trial.provider]
+                    tally.add(entry or item.entry, scores, cached=hit)
+
+    async def _after_crash(self, item: Unsettled, crash: Crash) -> Settled:
+        trial = item.entry.trial
+        log.warning("%s of %s is pending: %s.", trial.clip_id, trial.provider, crash)
+        try:
+            entry = set_aside(await in_pool(self._pool, parsed, item.entry, item.parse), crash)
+        except Crash as again:
+            entry = (
+                unreadable(item.entry, str(again)) if item.parse else set_aside(item.entry, crash)
+            )
+        if item.folder:
+            shown = replace(entry, transcript=None)
+            await in_pool(self._store_thread, write_view, Path(item.folder), shown, None)
+        return entry, None
 
     def _with_renderings(self, batch: Sequence[Unsettled]) -> tuple[Unsettled, ...]:
         made = self._results.renderings([item.entry.trial.hearing for item in batch])

@@ -5,33 +5,34 @@ A recipe remembers the hash that it gave, so a rerun renders nothing.
 
 import hashlib
 import logging
-import tempfile
 import time
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
-from concurrent.futures import Executor
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 
+from csbench.audio.scratch import scratch_folder
 from csbench.conditions.condition import ENHANCE
+from csbench.conditions.enhancers.preparation import stays_here
 from csbench.conditions.recipe import Recipe
 from csbench.errors import AudioError, EnhancerError, InputError, counted
 from csbench.records import AudioInfo, AudioSource, Problem, Rendered
-from csbench.runner.apart import each_apart
+from csbench.runner.busy import each_with_notices
 from csbench.storage.cache import Cache
 from csbench.storage.files import storage_errors
 from csbench.storage.packed import in_parts
 from csbench.storage.renderings import RenderingFiles, write_rendering
-from csbench.workers import cores, in_pool, map_in_pool
+from csbench.workers import Crash, Pool, in_pool, map_in_pool, on_coordinator
 
 log = logging.getLogger("csbench")
 
 _BYTES_A_MILLISECOND = 32
 _NOTICE_S = 10
+_BATCH_MS = 30 * 60_000  # a worker on a cluster holds a batch's audio until all of it is made
 
 
 class Renderer:
-    def __init__(self, cache: Cache, pool: Executor) -> None:
+    def __init__(self, cache: Cache, pool: Pool) -> None:
         self.files = RenderingFiles(cache.folder)
         self._cache = cache
         self._pool = pool
@@ -54,16 +55,22 @@ class Renderer:
             "Rendering %s.", counted(count, "clip under a condition", "clips under conditions")
         )
         done, noticed = 0, time.monotonic()
-        with storage_errors(f"the cache in {self._cache.folder}"):
+        with (
+            storage_errors(f"the cache in {self._cache.folder}"),
+            self._pool.apart() as apart,
+            self._pool.local.apart() as apart_here,
+        ):
             self._room = self.files.make_room(spare_ms * _BYTES_A_MILLISECOND)
-            for part in in_parts(work):
-                for outcome in await self._round(part):
+            for part in in_parts(work, max(64 * self._pool.size, 2048)):
+                for outcome in await self._round(part, apart, apart_here):
                     yield outcome
                 if (done := done + len(part)) < count and time.monotonic() > noticed + _NOTICE_S:
                     log.info("Rendered %s of %s.", f"{done:,}", f"{count:,}")
                     noticed = time.monotonic()
 
-    async def _round(self, part: Sequence[tuple[Recipe, int]]) -> list[Rendered | Problem]:
+    async def _round(
+        self, part: Sequence[tuple[Recipe, int]], apart: Pool, apart_here: Pool
+    ) -> list[Rendered | Problem]:
         """Clips with the same audio share a recipe, which is carried out once."""
         hashes = [recipe.hash for recipe, _ in part]
         distinct = dict(zip(hashes, part, strict=True))
@@ -77,17 +84,19 @@ class Renderer:
                 self._room -= length_ms * _BYTES_A_MILLISECOND
                 quick.append((recipe, self._room >= 0))
 
-        def keep(found: Mapping[str, Rendered | Problem]) -> None:
-            made = {key: each for key, each in found.items() if isinstance(each, Rendered)}
+        def keep(found: Iterable[tuple[tuple[Recipe, bool], Rendered | Problem | Crash]]) -> None:
+            new = {recipe.hash: _explained(recipe, each) for (recipe, _), each in found}
+            made = {key: each for key, each in new.items() if isinstance(each, Rendered)}
             self._cache.keep_renderings(made)
-            done.update(found)
+            done.update(new)
 
-        render = partial(_render, self.files)
-        made = await map_in_pool(self._pool, render, quick, max(len(quick) // (4 * cores()), 1))
-        keep({recipe.hash: each for (recipe, _), each in zip(quick, made, strict=True)})
-        await each_apart(
-            render, slow, lambda item, made: keep({item[0].hash: made or _crashed(item[0])})
-        )
+        render, longest_ms = partial(_render, self.files), max(length for _, length in part)
+        size = batch_size(len(quick), longest_ms, self._pool)
+        keep(zip(quick, await map_in_pool(self._pool, render, quick, size), strict=True))
+        here = [each for each in slow if apart.is_cluster and stays_here(each[0])]
+        anywhere = [each for each in slow if not (apart.is_cluster and stays_here(each[0]))]
+        for pool, work in ((apart, anywhere), (apart_here, here)):
+            await each_with_notices(pool, render, work, lambda *found: keep([found]))
         return [done[key] for key in hashes]
 
     def _usable(self, recipe: Recipe, known: Rendered | None) -> Rendered | None:
@@ -101,10 +110,16 @@ class Renderer:
         return known
 
 
-def _crashed(recipe: Recipe) -> Problem:
+def batch_size(count: int, longest_ms: int, pool: Pool) -> int:
+    return max(min(count // (4 * pool.size), _BATCH_MS // (longest_ms or 1), 256), 1)
+
+
+def _explained(recipe: Recipe, outcome: Rendered | Problem | Crash) -> Rendered | Problem:
+    if not isinstance(outcome, Crash):
+        return outcome
     steps = "+".join(action.key for action in recipe.actions)
     enhances = any(action.effect == ENHANCE for action in recipe.actions)
-    message = f"{steps} crashed its process, or ran out of memory"
+    message = f"{steps} gave no audio: {outcome}"
     return Problem("pending", "enhancer" if enhances else "condition", message)
 
 
@@ -117,9 +132,8 @@ def _render(files: RenderingFiles, work: tuple[Recipe, bool]) -> Rendered | Prob
         cause = "enhancer" if isinstance(error, EnhancerError) else "condition"
         return Problem("pending", cause, str(error))
     if store:
-        write_rendering(
-            files.path(rendered.audio.hash, keep=recipe.keep), data, durably=recipe.keep
-        )
+        path = files.path(rendered.audio.hash, keep=recipe.keep)
+        on_coordinator(write_rendering, path, data, durably=recipe.keep)
     return rendered
 
 
@@ -135,20 +149,23 @@ def _rendered(recipe: Recipe) -> tuple[bytes, Rendered]:
 
 
 @asynccontextmanager
-async def rendered_again(
-    recipe: Recipe, audio_hash: str, pool: Executor
-) -> AsyncIterator[AudioSource]:
+async def rendered_again(recipe: Recipe, audio_hash: str, pool: Pool) -> AsyncIterator[AudioSource]:
     """A rendering that there was no room to store, for as long as one request needs it."""
-    with tempfile.TemporaryDirectory(prefix="csbench-") as folder:
-        await in_pool(pool, render_again, recipe, audio_hash, f"{folder}/audio.wav")
+    with scratch_folder() as folder:
+        pool = pool.local if stays_here(recipe) else pool
+        await in_pool(pool, _render_again, recipe, audio_hash, f"{folder}/audio.wav")
         yield AudioSource(f"{folder}/audio.wav")
 
 
-def render_again(recipe: Recipe, audio_hash: str, path: str) -> None:
+def _render_again(recipe: Recipe, audio_hash: str, path: str) -> None:
+    on_coordinator(write_rendering, path, as_before(recipe, audio_hash), durably=False)
+
+
+def as_before(recipe: Recipe, audio_hash: str) -> bytes:
     try:
         data, rendered = _rendered(recipe)
     except InputError as error:
         raise AudioError(str(error)) from None
     if rendered.audio.hash != audio_hash:
         raise AudioError("its condition no longer gives the audio that it gave before")
-    write_rendering(path, data, durably=False)
+    return data

@@ -1,23 +1,25 @@
 """The robustness benchmark's accent and social scenarios: a data set, through its filter."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from concurrent.futures import Executor
+import math
+from collections.abc import Sequence
 
 from csbench.audio.quality import RATE
 from csbench.audio.quality.model import choose_model
 from csbench.conditions.scenarios import DATA_SETS, accent_clips, has_accent, social_clips
 from csbench.errors import InputError, counted
 from csbench.records import AudioInfo, AudioSource, Clip, Quality
+from csbench.runner.check import Unchecked
 from csbench.storage.cache import Cache
-from csbench.workers import batches, map_in_pool
+from csbench.workers import Crash, Pool, each_in_pool
 
 log = logging.getLogger("csbench")
 
 
 async def scenario_clips(
-    name: str, clips: Sequence[Clip], audio: Mapping[str, AudioInfo], cache: Cache, pool: Executor
+    name: str, clips: Sequence[Clip], audio: dict[str, AudioInfo], cache: Cache, pool: Pool
 ) -> list[Clip]:
+    """A clip that crashes the filter is kept, and marked as unchecked in `audio`."""
     if name not in DATA_SETS:
         raise InputError(f"there is no scenario {name!r}: choose from {', '.join(DATA_SETS)}")
     if name == "accent":
@@ -34,21 +36,28 @@ async def scenario_clips(
 
 
 async def _opinion_scores(
-    clips: Sequence[Clip], audio: Mapping[str, AudioInfo], cache: Cache, pool: Executor
+    clips: Sequence[Clip], audio: dict[str, AudioInfo], cache: Cache, pool: Pool
 ) -> dict[str, float]:
     choose_model(None)  # names the extra, if that is missing
     keys = {clip.id: f"p808:{audio[clip.id].hash}" for clip in clips}
     found = cache.qualities(keys.values())
-    for part in batches([clip for clip in clips if keys[clip.id] not in found], 256):
-        scores = await map_in_pool(pool, _p808, [(c.source, audio[c.id].hash) for c in part], 8)
-        for clip, score in zip(part, scores, strict=True):
-            found[keys[clip.id]] = Quality(p808=score)
-            cache.keep_quality(keys[clip.id], found[keys[clip.id]])
+
+    def keep(item: tuple[str, AudioSource, str], score: float | Crash) -> None:
+        clip_id, _, audio_hash = item
+        if isinstance(score, Crash):
+            audio[clip_id] = Unchecked.after(score, "the filter can't judge it", audio_hash)
+            found[keys[clip_id]] = Quality(p808=math.inf)
+        else:
+            found[keys[clip_id]] = Quality(p808=score)
+            cache.keep_quality(keys[clip_id], found[keys[clip_id]])
+
+    unknown = [(c.id, c.source, audio[c.id].hash) for c in clips if keys[c.id] not in found]
+    await each_in_pool(pool, _p808, unknown, keep, 8)
     return {clip_id: found[key].p808 or 0 for clip_id, key in keys.items()}
 
 
-def _p808(audio: tuple[AudioSource, str]) -> float:
+def _p808(item: tuple[str, AudioSource, str]) -> float:
     from csbench.audio.decode import decode_mono
     from csbench.audio.quality.dnsmos import p808
 
-    return p808(decode_mono(*audio, RATE))
+    return p808(decode_mono(*item[1:], RATE))

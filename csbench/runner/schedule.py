@@ -1,8 +1,8 @@
 """Running every provider's plan at once."""
 
 import time
-from collections.abc import Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
 import anyio
@@ -11,6 +11,7 @@ from csbench.providers.base import Local
 from csbench.providers.polled import Polled
 from csbench.providers.remote import Direct
 from csbench.providers.streaming import Streaming
+from csbench.records import Problem
 from csbench.runner.backend import Backend
 from csbench.runner.budget import Budget
 from csbench.runner.lane import Lane, Shared
@@ -24,17 +25,19 @@ from csbench.runner.streaming import StreamingBackend
 from csbench.scoring.settings import ScoringSettings
 from csbench.storage.cache import Cache
 from csbench.storage.results import Results
+from csbench.workers import Pool
 
 
 async def run_plans(
     plans: Sequence[Plan],
     results: Results,
     cache: Cache,
-    pool: Executor,
+    pool: Pool,
     scoring: ScoringSettings,
     concurrency: int,
     budget: Budget,
     display: Display | None,
+    unchecked: Mapping[str, Problem],
 ) -> None:
     if not plans:
         return
@@ -48,16 +51,16 @@ async def run_plans(
             concurrency, provider.settings.concurrency or concurrency, len(plan.to_ask) or 1
         )
         if isinstance(provider, Local):
-            return LocalBackend(provider, limit, local_turn)
+            return LocalBackend(provider, limit, pool, local_turn)
         if isinstance(provider, Polled):
-            return PolledBackend(provider, limit, pool, budget, plan, shared)
+            return PolledBackend(provider, limit, pool.local, budget, plan, shared)
         if isinstance(provider, Streaming):
-            return StreamingBackend(provider, limit, pool, budget)
+            return StreamingBackend(provider, limit, pool.local, budget)
         assert isinstance(provider, Direct)
-        return DirectBackend(provider, limit, pool, budget)
+        return DirectBackend(provider, limit, pool.local, budget)
 
     with ThreadPoolExecutor(1, "csbench-cache") as cache_thread:
-        shared = Shared(cache, cache_thread, pool, recorder)
+        shared = Shared(cache, cache_thread, pool, recorder, unchecked)
         lanes = [Lane(plan, backend(plan), shared) for plan in plans]
         for lane in lanes:
             await lane.warm_up()
@@ -71,7 +74,7 @@ async def run_plans(
         plan.finish(results)
 
 
-async def score_unscored(results: Results, scoring: ScoringSettings, pool: Executor) -> None:
+async def score_unscored(results: Results, scoring: ScoringSettings, pool: Pool) -> None:
     """Score whatever a new reference or setting has left without scores."""
     if unscored := results.unscored():
         recorder = Recorder(results, scoring, pool, {})

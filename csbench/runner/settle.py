@@ -9,11 +9,18 @@ from msgspec.structs import replace
 from csbench.conditions.rendering import as_heard
 from csbench.providers.base import Parser
 from csbench.providers.failure import Cause, Failure
-from csbench.records import Entry, Json, Record, Rendered, Transcript
+from csbench.records import Entry, Json, Problem, Record, Rendered, Transcript, Trial
 from csbench.scoring.scorer import Scorer
 from csbench.scoring.scores import Scores, decode_scores
 from csbench.scoring.settings import ScoringSettings
+from csbench.storage.packed import in_parts
+from csbench.storage.results import Results
 from csbench.storage.views import has_view, write_view
+from csbench.text.recipes.own import OwnCode, located
+from csbench.workers import Crash, on_coordinator
+
+_SCORING = "scoring"
+_HAD_FAILED = ". It had failed with "
 
 
 class Unsettled(Record, frozen=True):
@@ -30,13 +37,14 @@ Settled = tuple[Entry | None, Scores | None]
 """The entry to save, or None if it stands as it was, and its scores."""
 
 
-def settle(batch: Sequence[Unsettled], settings: ScoringSettings) -> list[Settled]:
-    scorer = Scorer(settings)
+def settle(settings: ScoringSettings, code: OwnCode, batch: Sequence[Unsettled]) -> list[Settled]:
+    with located(code):
+        scorer = Scorer(settings)
     return [_settle(item, scorer) for item in batch]
 
 
 def _settle(item: Unsettled, scorer: Scorer) -> Settled:
-    entry = _parsed(item.entry, item.parse)
+    entry = parsed(item.entry, item.parse)
     # The store forgets a trial's scores whenever its reference or the settings change.
     if entry.scores and entry == item.entry and (not item.folder or has_view(item.folder)):
         return None, decode_scores(entry.scores)
@@ -46,19 +54,45 @@ def _settle(item: Unsettled, scorer: Scorer) -> Settled:
         scores, shown = scorer.explain(reference, entry.transcript, item.languages)
         entry = replace(entry, scores=msgspec.json.encode(scores))
     if item.folder:
-        write_view(Path(item.folder), entry, shown)
+        on_coordinator(write_view, Path(item.folder), entry, shown)
     return entry, scores
 
 
-def _parsed(entry: Entry, parse: Parser | None) -> Entry:
+def parsed(entry: Entry, parse: Parser | None) -> Entry:
     if parse is None or entry.response is None:
         return entry
     try:
-        parsed = parse(entry.response.raw, entry.request or {})
+        given = parse(entry.response.raw, entry.request or {})
         # A vendor's odd value must surface here, and not when the results are next opened.
-        transcript = msgspec.json.decode(msgspec.json.encode(parsed), type=Transcript)
+        transcript = msgspec.json.decode(msgspec.json.encode(given), type=Transcript)
     except Exception as error:
-        message = f"the response is kept, but csbench can't read it: {error!r:.300}"
-        problem = Failure(Cause.PARSE, message).problem()
-        return replace(entry, problem=problem, transcript=None, scores=None)
+        return unreadable(entry, f"{error!r:.300}")
     return replace(entry, problem=None, transcript=transcript)
+
+
+def unreadable(entry: Entry, why: str) -> Entry:
+    problem = Failure(Cause.PARSE, f"the response is kept, but csbench can't read it: {why}")
+    return replace(entry, problem=problem.problem(), transcript=None, scores=None)
+
+
+def set_aside(entry: Entry, crash: Crash) -> Entry:
+    """Pending, because scoring it crashed. It keeps all that `take_up_again` needs."""
+    if entry.status == "pending":
+        return entry
+    message = f"it can't be scored: {crash}"
+    if entry.problem:
+        message += f"{_HAD_FAILED}{entry.problem.cause}: {entry.problem.message}"
+    return replace(entry, problem=Problem("pending", _SCORING, message), scores=None)
+
+
+def take_up_again(results: Results) -> None:
+    """Put back as they were, and unscored, the trials that were set aside."""
+    aside = (each for each in results.outcomes() if each.cause == _SCORING)
+    for part in in_parts(Trial(o.provider, o.clip_id, o.condition, o.draw) for o in aside):
+        results.save(map(_as_it_was, results.entries(part)))
+
+
+def _as_it_was(entry: Entry) -> Entry:
+    assert entry.problem
+    cause, _, message = entry.problem.message.partition(_HAD_FAILED)[2].partition(": ")
+    return replace(entry, problem=Problem("failed", cause, message) if cause else None)

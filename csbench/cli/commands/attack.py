@@ -22,8 +22,12 @@ _COUNT: dict[str, Any] = {"type": click.IntRange(1), "metavar": "N"}
 @click.option("--steps", **_COUNT, help="For each clip.  [default: 100 for pgd, 20 for universal]")
 @click.option("--epochs", **_COUNT, help="For universal: passes over the clips.  [default: 10]")
 @click.option("--period-ms", **_COUNT, help="For universal: when it repeats.  [default: 18000]")
-@click.option("--concurrency", **_COUNT, help="For pgd: clips at once.  [default: one a core]")
+@click.option(
+    "--concurrency", **_COUNT, help="For pgd: clips at once on a machine.  [default: one a core]"
+)
 @click.option("--device", metavar="NAME", help="Such as cpu or cuda:1.  [default: any GPU]")
+@click.option("--cache", metavar="DIR", help="Attacks are kept in it.  [default: cache]")
+@options.cluster
 @options.config
 @click.option("--limit", **_COUNT, help="Use only the first N clips.")
 def attack(**arguments: Any) -> None:

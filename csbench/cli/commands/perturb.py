@@ -19,6 +19,8 @@ from csbench.errors import counted
     help="Such as gnoise:3, gnoise, room:2+g711 or srb; see `csbench conditions`. Repeatable.",
 )
 @click.option("--output", metavar="DIR", required=True, help="A new or empty folder.")
+@click.option("--cache", metavar="DIR", help="Attacks are read from it.  [default: cache]")
+@options.cluster
 @options.config
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Write only the first N clips.")
 def perturb(**arguments: Any) -> None:

@@ -56,6 +56,7 @@ if TYPE_CHECKING:
 @click.option("--output", metavar="DIR", help="The results folder.  [default: results]")
 @options.embed_audio
 @options.cache
+@options.cluster
 @options.config
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Run only the first N clips.")
 @click.option("--refresh", is_flag=True, help="Ask again, and pay again. Earlier responses stay.")

@@ -10,6 +10,7 @@ from csbench.cli import options
 @options.ground_truth
 @options.scoring
 @options.embed_audio
+@options.cluster
 @options.config
 def score(**arguments: Any) -> None:
     """Score a results folder again and refresh its report, with no request."""

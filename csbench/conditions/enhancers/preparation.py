@@ -7,12 +7,14 @@ from importlib.metadata import PackageNotFoundError, version
 from importlib.util import find_spec
 from pathlib import Path
 
+from csbench.conditions.condition import ENHANCE
 from csbench.conditions.enhancers.processed import ProcessedFiles
 from csbench.conditions.enhancers.settings import BuiltIn, Command, Enhancer, Folder, Krisp, Python
-from csbench.conditions.recipe import Resource, digest
+from csbench.conditions.recipe import Recipe, Resource, digest
 from csbench.conditions.resources import find_code, resource
 from csbench.errors import InputError, missing_extra
 from csbench.records import Clip, Json, Record
+from csbench.usercode import holds_keys
 
 
 class Call(Record, frozen=True):
@@ -32,6 +34,16 @@ def missing(enhancer: Enhancer) -> str | None:
     if isinstance(enhancer, Krisp) and not find_spec("krisp_audio"):
         return "install krisp_audio, the Python package that comes with a licence from Krisp"
     return None
+
+
+def stays_here(recipe: Recipe) -> bool:
+    """Krisp's SDK needs a key, and a command has this machine's programs and variables."""
+    return any(
+        action.value["kind"] in (Command.kind, Krisp.kind)
+        or any(holds_keys(each.source.path) for each in action.resources)
+        for action in recipe.actions
+        if action.effect == ENHANCE
+    )
 
 
 class Prepared:
