@@ -34,11 +34,11 @@ class Grace:
     def __init__(self) -> None:
         self._scopes: set[anyio.CancelScope] = set()
         self._whole = anyio.CancelScope()
-        self._seconds = GRACE_SECONDS
+        self._fault: StorageError | None = None
 
-    def halt(self) -> None:
+    def halt(self, fault: StorageError) -> None:
         """Start nothing more from this instant, as answers can no longer be stored."""
-        self._seconds = FAULT_GRACE_SECONDS
+        self._fault = self._fault or fault
         self._whole.cancel()
 
     @contextmanager
@@ -47,8 +47,8 @@ class Grace:
             self._scopes.add(scope)
             try:
                 yield
-            except StorageError:
-                self.halt()
+            except StorageError as fault:
+                self.halt(fault)
                 raise
             finally:
                 self._scopes.remove(scope)
@@ -68,6 +68,8 @@ class Grace:
             tasks.start_soon(self._watch)
             for function in functions:
                 tasks.start_soon(run_one, function)
+        if self._fault:  # which its own halt may have cancelled on its way here
+            raise self._fault
 
     async def _watch(self) -> None:
         try:
@@ -75,8 +77,9 @@ class Grace:
         finally:
             if self._scopes:
                 waiting = counted(len(self._scopes), "request")
-                log.info("Stopping. Waiting up to %d s for %s in flight.", self._seconds, waiting)
-                with anyio.CancelScope(shield=True), anyio.move_on_after(self._seconds):
+                seconds = FAULT_GRACE_SECONDS if self._fault else GRACE_SECONDS
+                log.info("Stopping. Waiting up to %d s for %s in flight.", seconds, waiting)
+                with anyio.CancelScope(shield=True), anyio.move_on_after(seconds):
                     while self._scopes:  # noqa: ASYNC110
                         await anyio.sleep(0.02)
                 for scope in self._scopes:
