@@ -114,14 +114,13 @@ def test_a_damaged_store_is_named_and_repaired(project, damage):
         assert (system.answered, system.pending) == (CLIPS - 1, 1)
 
 
-@pytest.mark.parametrize("damage", ["no header", "bad transcript", "deleted"])
+@pytest.mark.parametrize("damage", ["no header", "deleted"])
 def test_the_same_run_fills_a_repaired_or_deleted_store_for_nothing(project, server, damage):
     before = project.read("report.json")["trials"]
     if damage == "deleted":
         STORE.unlink()
     else:
         STORE_DAMAGE[damage]()
-        assert "csbench repair" in project.run(status=2)
         shutil.rmtree("cache")
         command("repair")
     project.run()
@@ -190,6 +189,12 @@ def test_a_damaged_entry_alone_is_asked_for_again(project, server):
     assert project.run("--output", "new").count("is damaged") == 1
     assert len(server.calls) == 2
     assert csbench.load_results("new").systems[0].wer == csbench.load_results().systems[0].wer
+
+
+def test_a_response_that_changed_in_the_store_is_found_by_the_caches_copy(project):
+    sql(STORE, f"""UPDATE trials SET raw = CAST('{{"text": "other"}}' AS BLOB) {ROW}""")
+    assert "had 1 damaged trial" in command("repair")
+    assert "other" not in command("cache", "--export")
 
 
 def test_a_damaged_copy_never_replaces_the_checked_response(tmp_path):

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -44,10 +43,6 @@ class Holding(msgspec.Struct):
     newest: float = 0
 
 
-class DamagedCache(StorageError):
-    """Its file is beyond use until it is repaired."""
-
-
 class Cache:
     """`response:KEY` is the newest answer to a request, `earlier:KEY:TIME` one that it superseded,
     `ticket:KEY:TIME` a job that is still at its vendor, and `audio:HASH` what checking that audio
@@ -59,7 +54,7 @@ class Cache:
         self.folder = folder
         self._place = f"the cache in {folder}"
         self._opened_at = time.time()
-        self._has_warned = False
+        self._warnings: set[str] = set()
         self._failure: StorageError | None = None
         self._rescue = Rescue(folder, results)
         with self._errors(), ExitStack() as on_failure:
@@ -204,7 +199,10 @@ class Cache:
     def _keep(self, key: str, new: Held) -> None:
         if old := self._get(f"response:{key}", Held):
             if old.response.fetched_at == new.response.fetched_at:
-                return  # a results folder's copy, which has no checksum and may have another price
+                # A results folder's copy, which has no checksum and may have been priced again.
+                if old.response.raw != new.response.raw:
+                    self._warn("A response in the results is damaged: `csbench repair` mends it.")
+                return
             old, new = sorted([old, new], key=lambda held: held.response.fetched_at)
             self._set(f"earlier:{key}:{old.response.fetched_at!r}", old)
         self._set(f"response:{key}", new)
@@ -226,12 +224,12 @@ class Cache:
         with storage_errors(self._place):
             try:
                 yield
-            except (sqlite3.Error, UnicodeError) as error:
-                if isinstance(error, sqlite3.Error) and not is_damage(error):
+            except Exception as error:
+                if not is_damage(error):
                     raise
                 fix = f"{repair_command(cache=self.folder)} gets back all that can be read"
                 said = f"can't use {self._place}: it is damaged ({str(error)[:80]}). {fix}"
-                raise DamagedCache(said) from None
+                raise StorageError(said) from None
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
@@ -248,13 +246,16 @@ class Cache:
     def _decoded(self, packed: bytes, kind: type[T]) -> T | None:
         with suppress(msgspec.DecodeError):
             return msgspec.msgpack.decode(packed, type=kind)
-        if not self._has_warned:
-            self._has_warned = True
-            log.warning(
-                "An entry of %s is damaged. Any such counts as missing, and may be paid for again.",
-                self._place,
-            )
+        self._warn(
+            f"An entry of {self._place} is damaged. Any such counts as missing, and may be paid "
+            "for again."
+        )
         return None
+
+    def _warn(self, message: str) -> None:
+        if message not in self._warnings:
+            self._warnings.add(message)
+            log.warning("%s", message)
 
 
 def _ticket_name(ticket: Ticket) -> str:

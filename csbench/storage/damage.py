@@ -45,6 +45,8 @@ def hidden_damage(db: sqlite3.Connection, store: Path) -> str | None:
             return "it is cut short"
         if missing := sorted({*_READERS, "trials", "trial_scores"} - names):
             return f"it has no table {missing[0]}"
+        if db.execute("PRAGMA integrity_check(meta)").fetchone() != ("ok",):
+            return "its settings are unreadable"
         if db.execute(_UNREACHABLE).fetchone()[0]:
             return "some trials have lost their clip or provider"
     return None

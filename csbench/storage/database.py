@@ -23,6 +23,8 @@ class Damaged(sqlite3.DatabaseError):
 
 def is_damage(error: BaseException | None) -> bool:
     """SQLite gives a plain error for a missing table, and Python no code for text gone bad."""
+    if isinstance(error, UnicodeDecodeError):  # SQLite's own message quotes the damage
+        return True
     codes = "SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_TOOBIG", ""
     return isinstance(error, sqlite3.DatabaseError) and sqlite_code(error) in codes
 
@@ -44,12 +46,13 @@ def _tag(name: str) -> int:
 
 class Database(diskcache.Cache):  # type: ignore[misc]
     def __init__(self, folder: Path) -> None:
+        """A draft is synced only when it is closed."""
         try:
             super().__init__(
                 str(folder.absolute()),
                 disk=_BytesOnly,
                 eviction_policy="none",
-                sqlite_synchronous=2,  # FULL
+                sqlite_synchronous=1 if folder.name == DRAFT else 2,  # NORMAL or FULL
             )
         except Exception as error:
             self.close()

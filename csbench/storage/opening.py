@@ -76,17 +76,15 @@ def connect(store: Path) -> sqlite3.Connection:
 
 def write_store(store: Path, meta: dict[str, str]) -> None:
     """It appears whole, so an empty one is known to be damaged."""
-    with closing(sqlite3.connect(":memory:")) as db:
-        db.executescript(files(__package__).joinpath("schema.sql").read_text(encoding="utf-8"))
-        with db:
-            db.executemany("INSERT INTO meta VALUES (?, ?)", meta.items())
-        with replacing(store, durably=True) as file:
-            file.write(db.serialize())
+    schema = files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
+    with replacing(store, durably=True) as file, closing(sqlite3.connect(file.name)) as db, db:
+        db.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN; {schema}")
+        db.executemany("INSERT INTO meta VALUES (?, ?)", meta.items())
 
 
 def check_format(db: sqlite3.Connection, store: Path) -> None:
     [version] = db.execute("PRAGMA user_version").fetchone()
-    if version > FORMAT_VERSION:
+    if FORMAT_VERSION < version < 256:  # any higher is a garbled header
         raise StorageError(f"{store.parent} was written by a newer csbench: upgrade")
     names = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
     if not version and names and "trial_scores" not in names:

@@ -12,9 +12,9 @@ import msgspec
 from csbench.errors import InputError, counted, first_few
 from csbench.records import Entry, Problem, Response, Trial
 from csbench.storage import rows
-from csbench.storage.cache import Cache, DamagedCache
+from csbench.storage.cache import Cache
 from csbench.storage.damage import Reader, damage_to_frame, is_readable, unreadable_trials
-from csbench.storage.database import FILE, drafting, install, is_damage, unsealed
+from csbench.storage.database import FILE, Damaged, Database, drafting, install, is_damage, unsealed
 from csbench.storage.files import sqlite_code, storage_errors
 from csbench.storage.opening import check_format, connect, reserved, write_store
 from csbench.storage.ownership import unused
@@ -23,6 +23,7 @@ from csbench.storage.results import STORE, Results
 from csbench.storage.salvage import surviving_rows
 
 _DAMAGED = Problem("pending", "damaged", "its row in the store was damaged")
+_SCHEMA = "SELECT sql FROM sqlite_master"
 _LASTING_SETTINGS = ("voicePool", "refresh:")  # they decide which audio and which answers count
 
 
@@ -31,9 +32,9 @@ def repair_cache(folder: Path) -> str:
     file, log = folder / FILE, folder / f"{FILE}-wal"
     with storage_errors(f"the cache in {folder}"), drafting(folder) as draft:
         logged = log.read_bytes() if log.exists() else b""  # SQLite may delete it
-        if _is_sound(file):
-            return f"The cache in {folder} is sound."
         with Cache(draft) as new:
+            if _is_sound(file, draft / FILE):
+                return f"The cache in {folder} is sound."
             for entries in in_parts(_entries(surviving_rows(file, logged))):
                 new.restore(entries)
             saved = sum(holding.responses for holding in new.holdings().values())
@@ -52,7 +53,7 @@ def repair_results(folder: Path, cache_folder: Path, read_scores: Reader) -> str
         with closing(connect(store)) as db:
             if not (reason := damage_to_frame(db, store)):
                 return _reopen_trials(db, store, cache_folder, read_scores)
-            with suppress(sqlite3.DatabaseError):
+            with suppress(sqlite3.DatabaseError, UnicodeDecodeError):
                 check_format(db, store)
         copy, meta = _keep_copy(store), {}
         for row in surviving_rows(store):
@@ -63,28 +64,32 @@ def repair_results(folder: Path, cache_folder: Path, read_scores: Reader) -> str
         write_store(store, meta)
     return (
         f"{store} was damaged ({reason}), and starts afresh. Its readable responses are in the "
-        f"cache: run {first_few(providers) or 'each provider'} again, under the same conditions, "
-        f"to fill it from there. The damaged file is {copy}."
+        f"cache in {cache_folder}. To fill it from there, run {first_few(providers) or 'it all'} "
+        f"again, under the same conditions. The damaged file is {copy}."
     )
 
 
-def _is_sound(file: Path) -> bool:
+def _is_sound(file: Path, new: Path) -> bool:
+    with closing(sqlite3.connect(new)) as db:
+        schema = set(db.execute(_SCHEMA))
     with closing(sqlite3.connect(file, timeout=0)) as db:
         try:
             db.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
+            if schema - set(db.execute(_SCHEMA)):
+                return False
             if db.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
                 return False
             for name, tag, value in db.execute("SELECT key, tag, value FROM Cache"):
                 if not unsealed(value, str(name), tag):
                     return False
-        except sqlite3.Error as error:
+        except Exception as error:
             if sqlite_code(error) == "SQLITE_BUSY":
                 raise InputError(f"another csbench is using {file}: wait for it") from None
             if not is_damage(error):
                 raise
             return False
-    with suppress(DamagedCache), Cache(file.parent):
-        return True
+    with suppress(Damaged), Database(file.parent) as database:
+        return database.load("format") is not None
     return False
 
 
@@ -99,15 +104,27 @@ def _entries(found: Iterable[rows.Row]) -> Iterator[tuple[str, bytes]]:
 def _reopen_trials(
     db: sqlite3.Connection, store: Path, cache_folder: Path, read_scores: Reader
 ) -> str:
-    if not (bad := list(unreadable_trials(db, read_scores))):
+    bad = list(unreadable_trials(db, read_scores))
+    if Cache.exists(cache_folder):
+        bad += (row for row in _miscopied(db, cache_folder) if is_readable(row, read_scores))
+    if not bad:
         return f"{store} is sound."
     copy = _keep_copy(store)
     _keep_responses(bad, cache_folder)
     Results(store.parent, db).save(Entry(Trial(*row[:4]), _DAMAGED) for row in bad)
     return (
         f"{store} had {counted(len(bad), 'damaged trial')}, now pending: the same `csbench run` "
-        f"answers them again, from the cache where it can. The damaged file is {copy}."
+        f"answers that from the cache in {cache_folder} where it can. The damaged file is {copy}."
     )
+
+
+def _miscopied(db: sqlite3.Connection, cache_folder: Path) -> Iterator[rows.Row]:
+    """The trials whose response differs from the cache's copy of it, which has a checksum."""
+    with Cache(cache_folder) as cache:
+        for row in db.execute("SELECT * FROM trials WHERE raw IS NOT NULL"):
+            kept = cache.response(str(row[7]))
+            if kept and kept.fetched_at == row[9] and kept.raw != row[-1]:
+                yield row
 
 
 def _keep_responses(found: Iterable[rows.Row], cache_folder: Path) -> list[str]:

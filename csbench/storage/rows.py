@@ -60,6 +60,10 @@ class Outcome(Record, frozen=True):
     cost_usd: float | None
     stream: str | None
 
+    def __post_init__(self) -> None:
+        if self.status not in ("answered", "failed", "pending"):  # as when a disk zeroes a row
+            raise ValueError(f"a trial's status is {self.status!r}")
+
 
 class Answer(Record, frozen=True):
     """What a plan needs of a trial that has a response."""
