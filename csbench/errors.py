@@ -65,7 +65,7 @@ def first_few(names: Iterable[str]) -> str:
 
 def is_unicode(text: str) -> bool:
     """False for a file's name or an argument whose bytes aren't UTF-8. Neither can be stored."""
-    return not re.search("[\ud800-\udfff]", text)
+    return text.isascii() or not re.search("[\ud800-\udfff]", text)
 
 
 def missing_extra(feature: str, extra: str) -> InputError:

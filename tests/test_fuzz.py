@@ -186,6 +186,8 @@ def test_names_and_arguments_that_are_not_utf8_are_refused():
     name = os.fsdecode(b"ni\xf1o")
     assert "is not UTF-8; rename the file" in problems_in(write(f"in/{name}.txt", "hi").parent)
     assert "is not UTF-8; rename the file" in dataset_problems(write(f"set/{name}.wav", "").parent)
+    assert "is not UTF-8" in problems_in(write(f"{name}.trn", "hi (1)"))
+    assert "is not UTF-8" in dataset_problems(write(f"{name}/a.wav", "").parent)
     with pytest.raises(InputError, match="punctuation is not UTF-8"):
         csbench.score("a", "a", punctuation=name)
 

@@ -1,18 +1,19 @@
 """A dataset in any layout: its clips, each with its reference."""
 
 import glob
+import os
 import re
 from pathlib import Path
 
 import msgspec
 
-from csbench.errors import InputError, first_few
+from csbench.errors import InputError, first_few, is_unicode
 from csbench.formats.audio_folder import read_audio_folder
 from csbench.formats.files import reading
 from csbench.formats.folders import is_audio, visible_files
 from csbench.formats.ground_truth import add_references, read_ground_truth
 from csbench.formats.hugging_face import read_hub, read_saved
-from csbench.formats.ids import checked_id, duplicate_id
+from csbench.formats.ids import check_name, checked_id, duplicate_id
 from csbench.formats.kaldi_folder import read_kaldi_folder
 from csbench.formats.limits import check_length
 from csbench.formats.manifest import read_manifest
@@ -75,6 +76,8 @@ def _checked(clips: list[Clip], problems: list[str]) -> tuple[list[Clip], list[C
     for clip in clips:
         try:
             check_length(len(clip.reference.text) if clip.reference else 0, clip.origin)
+            if not is_unicode(clip.source.path):  # the working folder's own name isn't kept
+                check_name(os.path.relpath(clip.source.path), clip.origin)
             if (name := checked_id(clip.id, clip.origin)) != clip.id:
                 clip = msgspec.structs.replace(clip, id=name)
             if (first := by_id.setdefault(name, clip)) is not clip:

@@ -34,9 +34,14 @@ def checked_id(name: str, where: str) -> str:
         raise InputError(f"{where}: an id can have up to {LONGEST_ID:,} characters")
     if name.isascii():
         return name
+    check_name(name, where)
+    return unicodedata.normalize("NFC", name)
+
+
+def check_name(name: str, where: object) -> None:
+    """Of a file, which goes into the results."""
     if not is_unicode(name):
         raise InputError(f"{where}: the name {name!a} is not UTF-8; rename the file")
-    return unicodedata.normalize("NFC", name)
 
 
 def duplicate_id(name: str, where: str, first: str) -> InputError:

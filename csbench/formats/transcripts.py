@@ -12,7 +12,7 @@ from csbench.errors import InputError
 from csbench.formats.document import Document, with_turns
 from csbench.formats.files import TextFile, reading
 from csbench.formats.folders import is_audio, visible_files
-from csbench.formats.ids import checked_id, duplicate_id
+from csbench.formats.ids import check_name, checked_id, duplicate_id
 from csbench.formats.limits import LARGEST_ROWS, LARGEST_TEXT, check_length
 from csbench.formats.problems import collecting
 
@@ -45,6 +45,7 @@ def read_transcripts(
     """
     before = len(problems)
     try:
+        check_name(path.name, path)
         with reading(path):
             files = transcript_files(path) if path.is_dir() else [path]
     except InputError as error:

@@ -2,9 +2,11 @@
 
 import unicodedata
 import zlib
+from functools import partial
 
 import regex
 
+from csbench.text.memo import Memo
 from csbench.text.normalizer import Languages, Normalizer
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー〆"
@@ -35,8 +37,9 @@ class Basic(Normalizer):
         listed = "|".join(map(regex.escape, punctuation or ""))
         marks = _PUNCTUATION if punctuation is None else listed or "(?!)"
         separators = regex.compile(rf"{marks}|[\p{{Cc}}\u200b]", regex.V1)
-        self._words = _Words(separators, turkic=False)
-        self._turkic_words = _Words(separators, turkic=True)
+        # Most of any text repeats a few words.
+        self._words: Memo[str, str] = Memo(partial(_tokens_of, separators, False))
+        self._turkic_words: Memo[str, str] = Memo(partial(_tokens_of, separators, True))
 
     def signature(self, languages: Languages) -> str:
         plain = super().signature(languages)
@@ -79,27 +82,17 @@ class Basic(Normalizer):
         return _CAPITAL_I_WORD.sub(settle, text)
 
 
-class _Words(dict[str, str]):
-    """Each written word's tokens, worked out once: most of any text repeats a few words."""
-
-    def __init__(self, separators: regex.Pattern[str], *, turkic: bool) -> None:
-        self._separators = separators
-        self._turkic = turkic
-
-    def __missing__(self, written: str) -> str:
-        word = written
-        if not word.isascii():
-            word = _INVISIBLE.sub("", word)
-            if len(word) > _MOST_MARKS:
-                word = _SURPLUS_MARKS.sub(r"\1", word)
-            word = _COMPATIBLE.sub(lambda run: unicodedata.normalize("NFKC", run[0]), word)
-        if self._turkic:
-            word = word.replace("I", "ı")
-        word = " ".join(self._separators.split(word)).lower()
-        if not word.isascii():
-            word = unicodedata.normalize("NFC", word.replace("i\u0307", "i"))
-            word = _UNSPACED_CHARACTER.sub(r" \g<0> ", word)
-        if len(self) >= 200_000:
-            self.clear()
-        tokens = self[written] = " ".join(part for part in word.split() if part.strip("'"))
-        return tokens
+def _tokens_of(separators: regex.Pattern[str], turkic: bool, word: str) -> str:
+    """One written word's tokens, with spaces between them."""
+    if not word.isascii():
+        word = _INVISIBLE.sub("", word)
+        if len(word) > _MOST_MARKS:
+            word = _SURPLUS_MARKS.sub(r"\1", word)
+        word = _COMPATIBLE.sub(lambda run: unicodedata.normalize("NFKC", run[0]), word)
+    if turkic:
+        word = word.replace("I", "ı")
+    word = " ".join(separators.split(word)).lower()
+    if not word.isascii():
+        word = unicodedata.normalize("NFC", word.replace("i\u0307", "i"))
+        word = _UNSPACED_CHARACTER.sub(r" \g<0> ", word)
+    return " ".join(part for part in word.split() if part.strip("'"))

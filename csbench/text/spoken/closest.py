@@ -4,7 +4,7 @@ from bisect import bisect_left
 from itertools import accumulate
 from typing import NamedTuple, TypeAlias
 
-from csbench.text.spoken.memo import Memo
+from csbench.text.memo import Memo
 from csbench.text.spoken.reading import Later, Reading
 
 # These bound the work for each word, so that a thousand numbers in a row take linear time.

@@ -4,9 +4,9 @@ import re
 from functools import cached_property
 
 from csbench.text.basic import Basic
+from csbench.text.memo import Memo
 from csbench.text.normalizer import Languages
 from csbench.text.spoken.language import common, language
-from csbench.text.spoken.memo import Memo
 from csbench.text.spoken.numbers_in_text import number_words
 from csbench.text.spoken.reading import Choice, Reading, from_template
 from csbench.text.spoken.short_forms import long_forms

@@ -3,9 +3,9 @@
 import zlib
 
 from csbench.text.basic import Basic
+from csbench.text.memo import Memo
 from csbench.text.normalizer import Languages
 from csbench.text.spoken.language import cldr_name
-from csbench.text.spoken.memo import Memo
 from csbench.text.spoken.speech import Equivalents, Speech
 
 _ASSUMED = ("en",)

@@ -7,10 +7,10 @@ from functools import cache
 from itertools import pairwise
 
 from csbench.text.basic import Basic
+from csbench.text.memo import Memo
 from csbench.text.normalizer import Languages
 from csbench.text.spoken import cldr
 from csbench.text.spoken.language import Language, cldr_name, common, language
-from csbench.text.spoken.memo import Memo
 from csbench.text.spoken.spelling import speller
 
 # Each token's role is a letter, so that a regular expression can find the spans. A weak word,

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 from rapidfuzz.distance.Levenshtein import distance
 
+from csbench.text.memo import Memo
 from csbench.text.spoken.closest import Step, closest
 from csbench.text.spoken.lexicon import Lexicon
-from csbench.text.spoken.memo import Memo
 from csbench.text.spoken.reading import Reading, Span, Text, plainest
 from csbench.text.spoken.spacing import respace
 from csbench.text.spoken.windows import Window, windows

@@ -3,11 +3,11 @@
 from functools import cached_property
 
 from csbench.text.basic import Basic
+from csbench.text.memo import Memo
 from csbench.text.normalizer import Languages
 from csbench.text.spoken import numerals
 from csbench.text.spoken.language import cldr_name, language
 from csbench.text.spoken.lexicon import Lexicon
-from csbench.text.spoken.memo import Memo
 from csbench.text.spoken.reading import Choice, Reading, Span, Text, plainest
 from csbench.text.spoken.resolve import Resolver
 from csbench.text.spoken.scanner import Scanner

@@ -7,9 +7,9 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from csbench.text.basic import Basic
+from csbench.text.memo import Memo
 from csbench.text.normalizer import Languages
 from csbench.text.spoken.language import language, package_folder
-from csbench.text.spoken.memo import Memo
 
 if TYPE_CHECKING:
     from opencc import OpenCC

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
+from csbench.text.memo import Memo
 from csbench.text.spoken import cldr
 from csbench.text.spoken.language import Forms, Language
-from csbench.text.spoken.memo import Memo
 from csbench.text.spoken.reading import NEVER, Later, Reading, Tokenize, any_of, from_template
 
 LONGEST_CARDINAL = 27
