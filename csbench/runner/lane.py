@@ -48,6 +48,7 @@ class Shared:
         self.cache_thread = cache_thread
         self.recorder = recorder
         self.grace = Grace()
+        recorder.on_fault = self.grace.halt
         self.asking = WeakValueDictionary[str, anyio.Lock]()
         """By request key, so that identical audio is requested once."""
 

@@ -1,7 +1,7 @@
 """Streaming answers through the scoring pool and into the results, while requests go on."""
 
 import logging
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -11,6 +11,7 @@ import anyio
 from anyio.streams.memory import MemoryObjectReceiveStream
 from msgspec.structs import replace
 
+from csbench.errors import StorageError
 from csbench.providers.base import Parser
 from csbench.records import CLEAN, Entry, Trial
 from csbench.runner.busy import side_by_side
@@ -47,6 +48,7 @@ class Recorder:
         self._settle = partial(settle, settings, find_own(settings.normalizers))
         self._pool = pool
         self._tallies = tallies
+        self.on_fault: Callable[[StorageError], None] = lambda _: None
         self._store_thread = ThreadPoolExecutor(1, "csbench-results")
         self._send, self._receive = anyio.create_memory_object_stream[Queued](2 * _BATCH_ENTRIES)
 
@@ -60,8 +62,12 @@ class Recorder:
         scope, recorded = anyio.CancelScope(shield=True), anyio.Event()
 
         async def record() -> None:
-            with scope, self._receive, storage_errors(f"the results in {self._results.folder}"):
-                await side_by_side(self._drain, lambda: self._pool.size)
+            try:
+                with scope, self._receive, storage_errors(f"the results in {self._results.folder}"):
+                    await side_by_side(self._drain, lambda: self._pool.size)
+            except StorageError as fault:
+                self.on_fault(fault)
+                raise
             recorded.set()
 
         with self._store_thread:
