@@ -1,6 +1,7 @@
 """The per-clip files: a view of the store, for people and for `grep`."""
 
 import os
+import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,6 +14,7 @@ from csbench.storage.names import FolderNames
 from csbench.storage.ownership import is_users, set_aside
 
 _FILES = ("raw.json", "transcript.json", "scores.json", "error.json")
+_HAS_RAW = re.compile(rb'"rawResponsePath":|"cause": "parse"')
 _HEADING = rb'\{\s*"audioId": ".*",\s*"provider": ".*",\s*"condition":'
 
 
@@ -36,7 +38,8 @@ def write_view(folder: Path, entry: Entry, scores: Json | None) -> None:
         )
         files["scores.json"] = pretty_json(heading | (scores or {}) | timing)
     if entry.problem:
-        files["error.json"] = pretty_json(heading | msgspec.to_builtins(entry.problem))
+        kept = {"rawResponsePath": "raw.json"} if response else {}
+        files["error.json"] = pretty_json(heading | msgspec.to_builtins(entry.problem) | kept)
     if response:  # last, as only the files beside it show that it is csbench's
         files["raw.json"] = _as_json(response.raw)
 
@@ -101,7 +104,7 @@ def _users_files(folder: Path) -> list[str]:
         return []
     users = [name for name in held - {"raw.json"} if is_users(folder / name, _HEADING)]
     ours = held - {"raw.json", *users}
-    if ours == {"error.json"} and b'"cause": "parse"' not in (folder / "error.json").read_bytes():
+    if ours == {"error.json"} and not _HAS_RAW.search((folder / "error.json").read_bytes()):
         ours.clear()
     if "raw.json" in held and (not ours or (folder / "raw.json").is_symlink()):
         users.append("raw.json")
