@@ -1,5 +1,6 @@
 """Full disks, read-only folders, and runs that share a folder."""
 
+import asyncio
 import ctypes
 import itertools
 import os
@@ -10,9 +11,12 @@ from contextlib import suppress
 from functools import partial
 
 import pytest
+from aiohttp import web
 
 import csbench
+from csbench.runner.tasks import GRACE_SECONDS
 from csbench.storage import renderings
+from csbench.storage.cache import Cache
 from csbench.storage.renderings import RenderingFiles, write_rendering
 from tests.support.fake_openai import stall
 from tests.support.server import wait_until
@@ -63,6 +67,22 @@ def test_a_disk_that_fills_stops_the_sending_and_loses_no_response(project, serv
     assert "Incomplete" not in project.run(*options, "--provider", "fake:b")
     assert server.answered() == sorted([*range(100)] * 2)
     assert not list(project.folder.rglob("unsaved-*"))
+
+
+def test_a_slow_answer_is_awaited_when_the_results_fail(project, server):
+    async def slowly(request):
+        await asyncio.sleep(GRACE_SECONDS + 2)
+        return web.json_response({"text": "late"})
+
+    def obstruct(call):
+        (project.results / "fake").touch()
+        return slowly if call.clip == 1 else None
+
+    project.add_clips(2)
+    server.behave = obstruct
+    assert "can't use the results" in project.run(status=2)
+    with Cache(project.folder / "cache") as cache:
+        assert cache.holdings()["fake"].responses == len(server.calls)
 
 
 def test_a_file_size_limit_loses_no_response(project, server):
