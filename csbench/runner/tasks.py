@@ -1,10 +1,12 @@
 """Task groups that raise plain errors, and a grace period for work that is being paid for."""
 
 import logging
+import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 
 import anyio
+import msgspec
 from anyio.abc import TaskGroup
 
 from csbench.errors import CsbenchError, StorageError, counted
@@ -14,6 +16,8 @@ log = logging.getLogger("csbench")
 
 GRACE_SECONDS = 5
 FAULT_GRACE_SECONDS = 120  # nobody has asked for this stop, so nobody is waiting for it
+# The last three are the disk's, or a damaged store's, and are explained further up.
+_EXPECTED = CsbenchError, Failure, OSError, sqlite3.Error, msgspec.DecodeError
 
 
 @asynccontextmanager
@@ -23,7 +27,7 @@ async def task_group() -> AsyncIterator[TaskGroup]:
             yield tasks
     except BaseExceptionGroup as group:
         for error in group.exceptions:
-            if isinstance(error, CsbenchError | Failure):
+            if isinstance(error, _EXPECTED):
                 raise error from error.__cause__
         raise
 
