@@ -103,7 +103,7 @@ class Victim(Project):
         if Cache.exists(self.folder / "cache"):
             with Cache(self.folder / "cache") as cache:
                 held = {key: each.provider for key, _, each in cache.every_response()}
-                tickets = cache.tickets(f"{self.polled.url}/v1/transcriptions FAKE_KEY")
+                tickets = cache.tickets(f"{self.polled.url}/transcriptions FAKE_KEY")
             kept.update((held | {each.key: "polled" for each in tickets if each.job}).values())
         return Counter(direct=len(self.direct.calls), polled=len(self.polled.billed)) - kept
 
