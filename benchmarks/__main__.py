@@ -27,6 +27,7 @@ BENCHMARKS = {
     "pesq_table": ["{librispeech}/audio", "--clips", "30"],
     "attacks": ["{librispeech}/metadata.jsonl", "facebook/wav2vec2-base-960h", "{scratch}", "4"],
     "report": [],
+    "manifests": [],
     "long_recordings": [],
     "scale": [],
 }

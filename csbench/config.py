@@ -11,6 +11,7 @@ from csbench.errors import InputError, about_settings
 from csbench.formats.files import read_text, reading
 from csbench.formats.limits import LARGEST_SETTINGS, MOST_DRAWS
 from csbench.formats.toml import read_toml
+from csbench.paths import expanded
 from csbench.providers.settings import ProviderSettings
 from csbench.records import Json
 
@@ -67,9 +68,9 @@ class Config(msgspec.Struct, frozen=True):
     def optional_path(self, given: str | os.PathLike[str] | None, setting: str) -> Path | None:
         """An argument is relative to the working folder, and a setting to the config file."""
         if given is not None:
-            return _expanded(given)
+            return expanded(given)
         configured: str | None = getattr(self.run, setting)
-        return self.folder / _expanded(configured) if configured else None
+        return self.folder / expanded(configured) if configured else None
 
 
 def load_config(given: str | os.PathLike[str] | None) -> Config:
@@ -111,8 +112,3 @@ def _provider(entry: Json, where: str) -> ProviderSettings:
         known = ", ".join(ProviderSettings.__struct_fields__)
         message += f". The settings are {known}; a vendor's own go under options"
     raise InputError(f"{where}: {message}")
-
-
-def _expanded(path: str | os.PathLike[str]) -> Path:
-    """pathlib's own method fails on `~draft`, unless that is a user."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111

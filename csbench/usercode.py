@@ -16,6 +16,7 @@ from pathlib import Path
 from types import ModuleType
 
 from csbench.errors import CsbenchError, InputError
+from csbench.paths import expanded
 from csbench.records import Record
 
 _OURS = Path(__file__).parent
@@ -51,7 +52,7 @@ class OutOfMemory(InputError, MemoryError):
 def find_code(place: str, folder: Path, *, shadows: bool = False) -> Code | None:
     """`file.py` or a module's name, looked for from `folder`. Nothing is run."""
     if is_script(place):
-        path = (folder / Path(place).expanduser()).absolute()
+        path = (folder / expanded(place)).absolute()
         return code_at(path, None, shadows=shadows) if path.is_file() else None
     origin = _module_file(place, folder, shadows)
     return code_at(Path(origin).absolute(), place, shadows=shadows) if origin else None

@@ -112,7 +112,7 @@ def test_deep_json_is_refused(depth, form):
         ("a = " + "9" * 100_000, "up to 100 digits"),
         ("[conditions]\nseed = 0x" + "f" * 5000, "conditions.seed: a number can have up to"),
         ('[run]\ncache = "\\u0000"', "run.cache: a setting can't hold a NUL"),
-        ("[run]\ndraws = 1001", "<= 1000 - at `run.draws`"),
+        ("[run]\ndraws = 100_001", "<= 100000 - at `run.draws`"),
         ("#" * (limits.LARGEST_SETTINGS + 1), "it is over 10 MB"),
     ],
     ids=lambda value: value[:20],
@@ -200,3 +200,19 @@ def test_reading_a_manifest_takes_little_more_than_its_clips(monkeypatch, name):
     assert len(clips) == len(rows)
     assert held < 700 * len(rows)
     assert peak < 1.4 * held
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"conditions": "srb+srb+srb+srb"}, "is too large"),
+        ({"conditions": "+".join(["gain:1"] * 101)}, "a chain can have 100 steps"),
+        ({"draws": 100_001}, "draws can be at most 100,000"),
+        ({"normalizer": "~no such user/mine.py:clean"}, "there is no normaliser file"),
+        ({}, "it is not a file"),
+    ],
+)
+async def test_a_run_past_a_limit_is_refused(project, options, message):
+    project.set_clips([project.clip(0) | {"audioPath": "/dev/zero"}])
+    with pytest.raises(InputError, match=message):
+        await csbench.run(providers="fake", **options)

@@ -16,6 +16,7 @@ from csbench.conditions.planner import Planner
 from csbench.config import Config, load_config
 from csbench.errors import DatasetError, InputError
 from csbench.formats.dataset import read_dataset
+from csbench.formats.limits import MOST_DRAWS
 from csbench.providers.plugins import make_importable
 from csbench.providers.registry import DEFAULT_PROVIDER, import_libraries, select_providers
 from csbench.report.grouping import Grouping
@@ -75,6 +76,8 @@ async def run(  # type: ignore[misc]
     for name, number in {"concurrency": concurrency, "limit": limit, "draws": draws}.items():
         if number is not None and number < 1:
             raise InputError(f"{name} must be at least 1")
+    if draws and draws > MOST_DRAWS:
+        raise InputError(f"draws can be at most {MOST_DRAWS:,}")
     settings = load_config(config)
     budget = Budget(settings.run.max_cost if max_cost is None else max_cost)
     make_importable(settings.folder, settings.providers)

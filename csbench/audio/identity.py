@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from stat import S_ISREG
 from typing import BinaryIO
 
 from csbench.errors import AudioError
@@ -30,6 +31,8 @@ class Stamp(Record, frozen=True):
 
 def file_hash(path: str) -> str:
     try:
+        if not S_ISREG(Path(path).stat().st_mode):  # a device or a pipe may never end
+            raise AudioError("it is not a file")
         digest = hashlib.sha256()
         for block in _blocks(path):
             digest.update(block)

@@ -1,5 +1,6 @@
 """The conditions that a config makes possible, and choosing among them by SPEC."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
@@ -17,9 +18,13 @@ from csbench.conditions.perturbations import ALIASES, BUILT_IN, SUITES, recorded
 from csbench.conditions.scenarios import NOT_PERTURBATIONS, SCENARIOS
 from csbench.conditions.settings import Custom, Settings, convert
 from csbench.errors import InputError, missing_extra
+from csbench.paths import expanded
 from csbench.records import CLEAN, Json
 
 Chain = tuple[Step, ...]
+
+_MOST_STEPS = 100
+_MOST_CONDITIONS = 100_000
 
 
 class Catalog:
@@ -78,6 +83,11 @@ class Catalog:
         skipped: dict[str, Skipped] = {}
         for spec in list(specs) or [CLEAN]:
             parts = [self._choices(part, spec, skipped) for part in spec.lower().split("+")]
+            if len(parts) > _MOST_STEPS or math.prod(map(len, parts)) > _MOST_CONDITIONS:
+                raise InputError(
+                    f"the condition {spec!r:.80} is too large: a chain can have {_MOST_STEPS} "
+                    f"steps, and stand for {_MOST_CONDITIONS:,} conditions. Give steps a severity"
+                )
             for chains in product(*parts):
                 condition = Condition(sum(chains, ()))
                 for step in condition.steps[1:]:
@@ -115,7 +125,7 @@ class Catalog:
         return None
 
     def path(self, written: str) -> Path:
-        return self.folder / Path(written).expanduser()
+        return self.folder / expanded(written)
 
     def _existing(self, written: str, setting: str) -> Path:
         if not (path := self.path(written)).exists():

@@ -9,6 +9,7 @@ from csbench import usercode
 from csbench.audio.identity import file_hash
 from csbench.conditions.recipe import Resource
 from csbench.errors import AudioError, InputError
+from csbench.paths import expanded
 from csbench.records import AudioSource
 
 
@@ -49,7 +50,7 @@ def find_code(written: str, folder: Path, where: str) -> tuple[str, Resource]:
         raise InputError(f"{where}: write file.py:function or module:function, not {written!r}")
     code = usercode.find_code(place, folder)
     if code is None:
-        file = folder / Path(place).expanduser()
+        file = folder / expanded(place)
         what = f"file {file}" if usercode.is_script(place) else f"module {place!r}"
         raise InputError(f"{where}: there is no {what}")
     found = CodeResource(AudioSource(str(code.path)), code.hash, code)

@@ -22,7 +22,7 @@ LONGEST_NUMBER = 100
 DEEPEST = 100
 """Levels of JSON, TOML, folders or CHAT's groups."""
 MOST_PROBLEMS = 10_000
-MOST_DRAWS = 1000
+MOST_DRAWS = 100_000
 PIPE_SECONDS = 2
 """How long a named pipe may be without a writer."""
 

@@ -10,6 +10,7 @@ import msgspec
 
 from csbench.audio.identity import file_hash
 from csbench.errors import InputError, download_errors
+from csbench.paths import expanded
 from csbench.providers.base import json_object
 from csbench.records import Json
 
@@ -44,7 +45,7 @@ class Checkpoint(msgspec.Struct, frozen=True):
 
 def find_checkpoint(model: str, revision: str | None = None) -> Checkpoint:
     """A folder is known by its content, not its path."""
-    folder = Path(model).expanduser()
+    folder = expanded(model)
     if _is_whole(folder):
         content = " ".join(f"{path.name}:{file_hash(str(path))}" for path in _files(folder))
         return Checkpoint("local", hashlib.sha256(content.encode()).hexdigest(), folder.absolute())

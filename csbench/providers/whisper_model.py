@@ -9,6 +9,7 @@ import msgspec
 
 from csbench.audio.identity import file_hash
 from csbench.errors import InputError, download_errors
+from csbench.paths import expanded
 
 log = logging.getLogger("csbench")
 
@@ -45,7 +46,7 @@ class Checkpoint(msgspec.Struct, frozen=True):
 
 def find_checkpoint(model: str) -> Checkpoint:
     """`tiny` stands for `openai/whisper-tiny`. A folder is known by its content, not its path."""
-    folder = Path(model).expanduser()
+    folder = expanded(model)
     if _is_whole(folder):
         hashes = "".join(file_hash(str(path)) for path in _files(folder))
         return Checkpoint("local", hashlib.sha256(hashes.encode()).hexdigest(), folder.absolute())

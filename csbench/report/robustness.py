@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from operator import mul
 from statistics import variance
 
 from csbench.conditions.scenarios import SCENARIOS
@@ -132,13 +131,13 @@ def _weighted_sum(terms: Sequence[Term]) -> Estimate | None:
     weights, ratios = [weight for weight, _ in terms], [each for _, each in terms]
 
     def total(rates: list[float]) -> float:
-        return sum(map(mul, weights, rates))
+        return sum(weight * rate for weight, rate in zip(weights, rates, strict=True))
 
     if len(terms) != 1:
         is_difference = any(weight < 0 for weight in weights)
         return (estimate if is_difference else positive_estimate)(ratios, total)
     # One error rate has the interval that it has in every other table.
-    found, [weight] = estimate(ratios, total), weights
+    found, weight = estimate(ratios, total), weights[0]
     ends = interval(list(ratios[0].values()), is_share=False, counts_things=True)
     return found and Estimate(found.value, ends and (weight * ends[0], weight * ends[1]))
 

@@ -13,6 +13,7 @@ from csbench.conditions.enhancers.settings import BuiltIn, Command, Enhancer, Fo
 from csbench.conditions.recipe import Recipe, Resource, digest
 from csbench.conditions.resources import find_code, resource
 from csbench.errors import InputError, missing_extra
+from csbench.paths import expanded
 from csbench.records import Clip, Json, Record
 from csbench.usercode import holds_keys
 
@@ -122,7 +123,7 @@ class Prepared:
         return [resource(str(path)) for path in found]
 
     def _path(self, written: str) -> Path:
-        return self._home / Path(written).expanduser()
+        return self._home / expanded(written)
 
     def _existing(self, written: str) -> Path:
         if not (path := self._path(written)).exists():

@@ -10,6 +10,7 @@ from pathlib import Path
 from types import ModuleType
 
 from csbench.errors import InputError
+from csbench.paths import expanded
 from csbench.text.normalizer import Languages, Normalizer
 from csbench.usercode import Code, blaming, find_code, is_script, load
 
@@ -41,7 +42,7 @@ def load_own(spec: str) -> Normalizer:
     with _blaming(spec, "can't be loaded"):
         code = _located.get({}).get(spec) or _find(spec)
         if is_file and not code:
-            raise InputError(f"there is no normaliser file {Path(place).expanduser()}")
+            raise InputError(f"there is no normaliser file {expanded(place)}")
         module = load(code) if code else import_module(place)
         found = getattr(module, attribute, None)
         if isinstance(found, type) and issubclass(found, Normalizer):
@@ -109,7 +110,7 @@ def _blaming(name: str, what: str) -> AbstractContextManager[None]:
 
 def _find(spec: str) -> Code | None:
     place = spec.rpartition(":")[0]
-    place = str(Path(place).expanduser().resolve()) if is_script(place) else place
+    place = str(expanded(place).resolve()) if is_script(place) else place
     return find_code(place, Path.cwd(), shadows=True)
 
 
