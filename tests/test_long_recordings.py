@@ -1,7 +1,10 @@
 """What has to hold for hours of audio, shown on minutes of it."""
 
 import hashlib
+import os
+import tempfile
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
 import msgspec
@@ -167,6 +170,23 @@ def test_what_cannot_fit_in_memory_is_refused_before_it_is_decoded(long_wav, mon
     monkeypatch.setattr(memory, "_free_bytes", lambda: 8 << 30)
     with under(8 << 20), pytest.raises(AudioError, match=r"slowdown needs about 16\.6 GB more"):
         rendering.render(steps)
+
+
+def test_jobs_that_would_not_fit_together_take_turns(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(memory, "_free_bytes", lambda: 10e9)
+    monkeypatch.setattr(os, "cpu_count", lambda: 4)
+
+    def job(size):
+        with memory.turn_for(size):
+            return True
+
+    with ThreadPoolExecutor() as pool:
+        with memory.turn_for(8e9):
+            large, small = pool.submit(job, 8e9), pool.submit(job, 1e9)
+            assert small.result(10)
+            assert not wait([large], 0.2).done
+        assert large.result(10)
 
 
 def test_a_containers_limit_counts_as_the_machines(tmp_path, monkeypatch):

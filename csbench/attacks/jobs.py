@@ -11,7 +11,7 @@ from csbench.audio.samples import Samples
 from csbench.conditions.attacks import Attack, AttackFolder
 from csbench.conditions.condition import RATE
 from csbench.conditions.effects.attacks import added_within
-from csbench.conditions.effects.levels import at_rate, in_16_bits, read
+from csbench.conditions.effects.levels import in_16_bits, read
 from csbench.conditions.recipe import Resource, digest
 from csbench.errors import InputError
 from csbench.records import Record
@@ -107,7 +107,7 @@ def _examples(work: Work, utterance: Utterance) -> list["Example"]:
 
 def _clean(utterance: Utterance) -> Samples:
     """As a condition starts from it."""
-    return in_16_bits(at_rate(read(utterance.audio), RATE)).samples
+    return in_16_bits(read(utterance.audio, RATE)).samples
 
 
 def _seed(work: Work, utterance: Utterance) -> int:

@@ -31,6 +31,7 @@ _UPLOADABLE = {
     "mov,mp4,m4a,3gp,3g2,mj2": ("m4a", ("aac",)),
     "matroska,webm": ("webm", ("opus", "vorbis")),
 }
+_FAR_IN_MS = 300_000
 _SEEK_MARGIN_MS = 1000  # lets a lossy decoder settle before the stretch begins
 
 
@@ -113,8 +114,9 @@ _left_open: dict[tuple[Stamp, bool], Container] = {}
 def opened(source: AudioSource, audio_hash: str | None) -> Iterator[Container]:
     """With a hash, nothing is decoded but the bytes that have it."""
     with _decoding_errors(), ExitStack() as stack:
+        stamped = stamp(source.path)
         file = open_unchanged(source, audio_hash) if audio_hash else Path(source.path).open("rb")  # noqa: SIM115
-        key = (stamp(source.path), bool(audio_hash)) if _is_far_in(source) else None
+        key = (stamped, bool(audio_hash)) if _is_far_in(source) else None
         if key and (container := _left_open.pop(key, None)):
             file.close()
         else:
@@ -143,7 +145,7 @@ def _copy(decoder: av.AudioCodecContext) -> av.AudioCodecContext:
 
 
 def _is_far_in(source: AudioSource) -> bool:
-    return source.start_ms > 300_000
+    return source.start_ms > _FAR_IN_MS
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """Hours of audio take gigabytes. What can't fit is refused before the system has to step in."""
 
+import math
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -25,15 +27,19 @@ def require(size: float, purpose: str) -> None:
 
 @contextmanager
 def turn_for(size: float) -> Iterator[None]:
-    """A user's large jobs on one machine take turns, or each would count on the same memory."""
-    if size <= PLENTY_BYTES:
+    """A user's large jobs on one machine queue up, or each would count on the same memory.
+
+    There are as many queues as such jobs would fit in half of what is free.
+    """
+    queues = math.inf if size <= PLENTY_BYTES else max(_free_bytes() // (2 * size), 1)
+    if queues >= (os.cpu_count() or 1):
         yield
         return
     import psutil
     from filelock import FileLock
 
     user = "".join(filter(str.isalnum, psutil.Process().username()))
-    with FileLock(Path(tempfile.gettempdir(), f"csbench-{user}.lock")):
+    with FileLock(Path(tempfile.gettempdir(), f"csbench-{user}-{os.getpid() % int(queues)}.lock")):
         yield
 
 

@@ -160,9 +160,9 @@ def _measure(model: Model, weights: AudioSource, work: _Work) -> Quality:
 
 
 def _samples(audio: Resource) -> "Samples":
-    from csbench.conditions.effects.levels import at_rate, read
+    from csbench.conditions.effects.levels import read
 
-    return at_rate(read(audio), RATE).samples
+    return read(audio, RATE).samples
 
 
 def _try(model: Model) -> None:
