@@ -112,7 +112,7 @@ class Bench:
         clips = [{"audioPath": self.audio("mono.wav")}]
         self.run("mono.wav as one clip", clips, "direct")
         self.run("the same, as a polled job", clips, "polled")
-        self.run("the same, converted to FLAC", [clips[0] | {"start": 1}], "direct")
+        self.run("the same, converted to FLAC", [clips[0] | {"offset": 1}], "direct")
 
     def conditions(self):
         clips = [{"audioPath": self.audio("mono.wav")}]
