@@ -41,8 +41,8 @@ def fill(disk):
 
 
 def without_privilege():
-    """Root may write anywhere, until it gives up CAP_DAC_OVERRIDE."""
-    ctypes.CDLL(None).prctl(24, 1, 0, 0, 0)
+    """For `preexec_fn`. Root may write anywhere, until it gives up CAP_DAC_OVERRIDE."""
+    return partial(ctypes.CDLL(None).prctl, 24, 1, 0, 0, 0)
 
 
 def make_read_only(folder):
@@ -119,7 +119,7 @@ async def test_a_disk_with_any_room_left_ends_in_a_result_or_a_message(project, 
 def test_a_read_only_folder_is_refused_before_spending_and_can_still_be_read(project, server):
     project.add_clips(2)
     project.run("--limit", 1)
-    command = partial(project.csbench, preexec_fn=without_privilege)
+    command = partial(project.csbench, preexec_fn=without_privilege())
     make_read_only(project.results / "fake")
     assert "read-only" in command("run", "--provider", "fake", status=2)
     make_read_only(project.results)
@@ -127,7 +127,7 @@ def test_a_read_only_folder_is_refused_before_spending_and_can_still_be_read(pro
     command("gate", "--max-wer", "1%")
     command("export", "--output", "elsewhere")
     reading = [sys.executable, "-c", "import csbench; assert csbench.load_results().systems"]
-    subprocess.run(reading, preexec_fn=without_privilege, check=True)
+    subprocess.run(reading, preexec_fn=without_privilege(), check=True)
     make_read_only(project.folder / "cache")
     assert "read-only" in command("run", "--provider", "fake", "--output", "new", status=2)
     assert not (project.folder / "new").exists()

@@ -3,9 +3,11 @@
 import asyncio
 import gzip
 import json
-import os
+import re
 import sys
+import time
 import zlib
+from pathlib import Path
 
 import httpx
 import pytest
@@ -56,12 +58,15 @@ def bomb():
 
 
 def peak_mb(project, *arguments):
-    """Of a run in which some trials fail."""
+    """Of a run in which some trials fail. Its rusage would count this process's memory too."""
     with project.start("run", *arguments) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    assert os.waitstatus_to_exitcode(status) == 1, output
-    return usage.ru_maxrss / 1024
+        while process.poll() is None:
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            if found := re.search(r"VmHWM:\s*(\d+)", status):
+                peak = int(found[1]) / 1024
+            time.sleep(0.05)
+        assert process.returncode == 1, process.stdout.read()
+    return peak
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory in Linux's unit")
