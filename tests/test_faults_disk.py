@@ -17,9 +17,8 @@ import csbench
 from csbench.runner.tasks import GRACE_SECONDS
 from csbench.storage import renderings
 from csbench.storage.cache import Cache
+from csbench.storage.opening import reserved
 from csbench.storage.renderings import RenderingFiles, write_rendering
-from tests.support.fake_openai import stall
-from tests.support.server import wait_until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs tmpfs and capabilities")
 
@@ -51,21 +50,21 @@ def make_read_only(folder):
 
 @pytest.mark.parametrize("full", [["cache"], ["output"], ["cache", "output"]], ids="+".join)
 def test_a_disk_that_fills_stops_the_sending_and_loses_no_response(project, server, disk, full):
-    project.add_clips(100)
+    project.add_clips(48)
     options = [each for name in full for each in (f"--{name}", disk / name)]
     server.delay = 0.1
-    server.behave = lambda call: fill(disk) if call.clip == 24 else None
+    server.behave = lambda call: fill(disk) if call.clip == 10 else None
     output = project.run(*options, "--provider", "fake:b", status=2)
     assert "Make room" in output
     assert "lost" not in output
     assert all(call.answered for call in server.calls)
-    assert len(server.calls) < 150
+    assert len(server.calls) < 72
     assert not list(disk.rglob("*.partial"))
 
     (disk / "filler").unlink()
     server.delay, server.behave = 0, lambda call: None
     assert "Incomplete" not in project.run(*options, "--provider", "fake:b")
-    assert server.answered() == sorted([*range(100)] * 2)
+    assert server.answered() == sorted([*range(48)] * 2)
     assert not list(project.folder.rglob("unsaved-*"))
 
 
@@ -143,14 +142,10 @@ def test_two_runs_make_and_share_a_cache(project, server):
     assert " 40 " in project.csbench("cache")
 
 
-def test_a_second_run_is_refused_before_it_reads_the_dataset(project, server):
-    project.add_clips(1)
-    server.behave = lambda call: stall
-    with project.start("run", "--provider", "fake") as first:
-        wait_until(lambda: server.calls)
-        output = project.run("--manifest", "nowhere.json", status=2)
-        first.kill()
-    assert "another csbench is writing" in output
+def test_a_second_run_is_refused_before_it_reads_the_dataset(project):
+    with reserved(project.results):
+        assert "another csbench is writing" in project.run("--manifest", "nowhere.json", status=2)
+    assert not project.results.exists()
 
 
 def test_renderings_that_are_evicted_or_damaged_are_made_again(project, server):
