@@ -2,7 +2,8 @@
 
 python benchmarks/long_recordings.py [HOURS [PART...]]
 
-The parts are `cut`, `whole`, `conditions` and `scoring`. Ten hours take 5 GB of disk, and 9 GB of memory.
+The parts are `cut`, `whole`, `conditions` and `scoring`. Ten hours take 5 GB of disk, and
+9 GB of memory.
 """
 
 import json

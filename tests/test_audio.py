@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from csbench.audio.decode import decode, decode_mono
+from csbench.audio.decode import decode_mono
 from csbench.audio.encode import source_as_flac
 from csbench.audio.identity import file_hash, source_hash
 from csbench.audio.inspect import inspect
 from csbench.errors import AudioError
 from csbench.records import AudioSource
-from tests.support.audio import numbered_wav, tone, write_audio
+from tests.support.audio import decode, numbered_wav, tone, write_audio
 
 
 def source(path, *stretch):

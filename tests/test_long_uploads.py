@@ -8,7 +8,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from csbench.audio.decode import decode
 from csbench.audio.identity import SMALL_BYTES, file_hash
 from csbench.audio.inspect import inspect
 from csbench.providers.deepgram import DeepgramStream
@@ -17,7 +16,7 @@ from csbench.providers.openai import OpenAI
 from csbench.providers.settings import ProviderSettings
 from csbench.records import AudioSource
 from csbench.runner.upload import pcm_for, upload_for
-from tests.support.audio import write_audio
+from tests.support.audio import decode, write_audio
 from tests.support.fake_openai import error
 from tests.vendors.bench import EVERY, STREAMS, bench_for
 

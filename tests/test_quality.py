@@ -15,7 +15,7 @@ from csbench.audio.quality import dnsmos, dnsmos_c, fidelity
 from csbench.audio.quality.difficulty import difficulty
 from csbench.audio.quality.measure import measure
 from csbench.audio.quality.model import choose_model
-from csbench.audio.quality.terms import Terms, scored_spans
+from csbench.audio.quality.wanted import Wanted, scored_spans
 from csbench.audio.quality.windows import windows
 from csbench.errors import InputError
 from csbench.records import Label, Quality
@@ -93,7 +93,7 @@ def test_a_checkpoint_scores_each_segment_by_the_mean_of_its_windows(speech):
         cuts = (np.resize(long[a * RATE : b * RATE], 10 * RATE) for a, b in seconds)
         return np.mean([dnsmos_c.features(cut).mean() + 5 for cut in cuts])
 
-    found = measure(long, None, Terms(((0, 2000), (2000, 19_000))), model)
+    found = measure(long, None, Wanted(((0, 2000), (2000, 19_000))), model)
     assert found.mos == pytest.approx([direct((0, 2)), direct((2, 12), (7, 17), (9, 19))], abs=1e-4)
 
 
@@ -111,7 +111,7 @@ def test_a_file_that_is_no_such_checkpoint_is_explained(speech):
 def test_fidelity_ignores_gain_and_delay_and_needs_speech(speech):
     noisy = rendered("gnoise:3", SPEECH[0]).samples
     late = np.concatenate([np.zeros(300, np.float32), noisy / 3])
-    found = measure(late, speech, Terms((), fidelity=True), choose_model(None))
+    found = measure(late, speech, Wanted((), fidelity=True), choose_model(None))
     assert found.si_sdr == pytest.approx(10, abs=0.1)
     assert 0.7 < found.stoi < fidelity.stoi(speech, speech) == pytest.approx(1)
     silence = np.zeros_like(speech)

@@ -85,9 +85,8 @@ class Comparing:
 
     def alignment(self, trial: Trial) -> Alignment:
         reference, heard = self._references[trial.clip_id], self._heard[trial.provider]
-        return self._scorer.score(
-            reference.transcript, heard.get(trial.clip_id), reference.languages
-        )[1]
+        said = reference.transcript
+        return self._scorer.align(said, heard[trial.clip_id], reference.languages)[0].alignment
 
     def _write(self, folder: Path) -> None:
         from csbench.report.evidence import Evidence

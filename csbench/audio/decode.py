@@ -56,14 +56,6 @@ def decoding_mono(
         yield resampled(mono, own_rate, rate or own_rate), rate or own_rate
 
 
-def decode(source: AudioSource, audio_hash: str) -> tuple["Samples", int]:
-    """The samples as channels by time, and their rate."""
-    import numpy as np
-
-    with decoding(source, audio_hash) as (blocks, rate):
-        return np.concatenate(list(blocks), axis=1), rate
-
-
 def decode_mono(source: AudioSource, audio_hash: str, rate: int) -> "Samples":
     """The mean of the channels, at the given rate."""
     from csbench.audio.blocks import joined

@@ -1,5 +1,6 @@
 """A file per command: read arguments, call, print. Whatever is slow to import is imported late."""
 
+import atexit
 import gc
 from importlib import import_module
 from pathlib import Path
@@ -49,3 +50,4 @@ class _Commands(click.Group):
 def main() -> None:
     """Find out which speech-to-text setup gets the words right on your own audio."""
     gc.set_threshold(50_000)  # collecting every 700 objects slows imports, and stalls the loop
+    atexit.register(gc.freeze)  # and a last collection takes a tenth of a short command

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from csbench.audio.quality import RATE
 from csbench.audio.quality.difficulty import difficulty
 from csbench.audio.quality.model import Model
-from csbench.audio.quality.terms import Terms, scored_spans
+from csbench.audio.quality.wanted import Wanted, scored_spans
 from csbench.audio.scratch import scratch_folder
 from csbench.conditions.enhancers.preparation import stays_here
 from csbench.conditions.recipe import Recipe, Resource, digest
@@ -42,7 +42,7 @@ class _Work(Record, frozen=True):
     heard: Resource
     recipe: Recipe | None
     clean: Resource | None
-    terms: Terms
+    wanted: Wanted
 
 
 async def check_model(model: Model, pool: Pool) -> None:
@@ -72,12 +72,12 @@ async def _score(
 ) -> None:
     conditions = results.conditions()
     has_pesq = find_spec("pesq") is not None
-    wanted = {
+    every = {
         s.hearing: _work(s, stimuli.recipe(s.hearing), conditions[s.condition], model, has_pesq)
         for s in part
         if not _problem(s)
     }
-    found = cache.qualities(work.key for work in wanted.values())
+    found = cache.qualities(work.key for work in every.values())
 
     def keep(work: _Work, quality: Quality | Crash) -> None:
         if isinstance(quality, Crash):
@@ -87,12 +87,12 @@ async def _score(
             cache.keep_quality(work.key, quality)
 
     try:
-        if unknown := {work.key: work for work in wanted.values() if work.key not in found}:
+        if unknown := {work.key: work for work in every.values() if work.key not in found}:
             log.info("Scoring %s with %s.", counted(len(unknown), "recording"), model.name)
             measure = partial(_measure, model, AudioSource(model.path))
             await each_with_notices(pool, measure, [_lean(w, pool) for w in unknown.values()], keep)
     finally:
-        scored = {heard: found[work.key] for heard, work in wanted.items() if work.key in found}
+        scored = {heard: found[work.key] for heard, work in every.items() if work.key in found}
         unrendered = {s.hearing: Quality(problem=p.message) for s in part if (p := _problem(s))}
         results.set_qualities(model.name, scored | unrendered)
 
@@ -123,14 +123,14 @@ def _work(
     lost_labels = (
         not plain and not labels and ((own and own.labels) or (recipe and recipe.adds_a_voice))
     )
-    terms = Terms(
+    wanted = Wanted(
         () if lost_labels else scored_spans(labels, audio.duration_ms),
         fidelity=is_known and scale == 1,
         p808=plain,
         pesq=plain and is_known and has_pesq,
     )
-    key = digest([_VERSION, audio.hash, model.hash, terms, clean and clean.hash])
-    return _Work(key, Resource(stimulus.source, audio.hash), recipe, clean, terms)
+    key = digest([_VERSION, audio.hash, model.hash, wanted, clean and clean.hash])
+    return _Work(key, Resource(stimulus.source, audio.hash), recipe, clean, wanted)
 
 
 def _record_difficulties(results: Results) -> None:
@@ -154,7 +154,7 @@ def _measure(model: Model, weights: AudioSource, work: _Work) -> Quality:
                 heard = _samples(Resource(AudioSource(path), work.heard.hash))
         else:
             heard = _samples(work.heard)
-        return measure(heard, _samples(work.clean) if work.clean else None, work.terms, model)
+        return measure(heard, _samples(work.clean) if work.clean else None, work.wanted, model)
     except InputError as error:
         return Quality(problem=str(error))
 
@@ -170,4 +170,4 @@ def _try(model: Model) -> None:
 
     from csbench.audio.quality.measure import measure
 
-    measure(np.zeros(RATE, np.float32), None, Terms(((0, 1000),)), model)
+    measure(np.zeros(RATE, np.float32), None, Wanted(((0, 1000),)), model)

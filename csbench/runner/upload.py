@@ -14,6 +14,7 @@ from typing import BinaryIO
 from anyio import to_thread
 
 from csbench.audio.identity import SMALL_BYTES, open_unchanged, read_unchanged, stamp
+from csbench.audio.scratch import scratch_folder
 from csbench.errors import AudioError
 from csbench.providers.failure import Cause, Failure
 from csbench.providers.remote import Remote, Upload
@@ -80,8 +81,8 @@ async def _converted(job: Job, write: _Write, pool: Executor) -> AsyncIterator[b
         return
     async with AsyncExitStack() as stack:
         try:
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="csbench-"))
-            await in_pool(pool, _on_disk, write, source, audio_hash, path := Path(folder, "audio"))
+            folder = stack.enter_context(scratch_folder())
+            await in_pool(pool, _on_disk, write, source, audio_hash, path := folder / "audio")
             audio = await to_thread.run_sync(_taken, path, stack)
         except OSError as error:
             raise AudioError(

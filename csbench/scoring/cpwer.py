@@ -5,12 +5,12 @@ from collections import defaultdict
 from rapidfuzz.distance import Levenshtein
 
 from csbench.scoring.alignment import find_edits
+from csbench.scoring.annotations import Annotations
 from csbench.scoring.assignment import best_mapping
-from csbench.scoring.labels import Labels
 from csbench.scoring.wer import WordErrors, word_errors
 
 
-def cp_word_errors(reference: Labels, hypothesis: Labels) -> WordErrors:
+def cp_word_errors(reference: Annotations, hypothesis: Annotations) -> WordErrors:
     said, heard = _by_speaker(reference), _by_speaker(hypothesis)
     # What pairing two speakers saves, against deleting the one and inserting the other.
     gains = {
@@ -24,9 +24,9 @@ def cp_word_errors(reference: Labels, hypothesis: Labels) -> WordErrors:
     return word_errors(edits, len(reference.tokens))
 
 
-def _by_speaker(labels: Labels) -> dict[str | None, list[str]]:
+def _by_speaker(annotations: Annotations) -> dict[str | None, list[str]]:
     """Words with no speaker count as those of one more."""
     tokens = defaultdict(list)
-    for token, speaker in zip(labels.tokens, labels.speakers, strict=True):
+    for token, speaker in zip(annotations.tokens, annotations.speakers, strict=True):
         tokens[speaker].append(token)
     return dict(tokens)

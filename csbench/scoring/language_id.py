@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 import msgspec
 
 from csbench.records import Json
+from csbench.scoring.annotations import Annotations
 from csbench.scoring.counts import Share
-from csbench.scoring.labels import Labels
 from csbench.scoring.language_tags import LanguageView
 
 
@@ -26,7 +26,7 @@ class LanguageId(Share, frozen=True):
         return super().as_json() | {"level": self.level}
 
 
-def language_id(view: LanguageView, heard: Labels) -> LanguageId:
+def language_id(view: LanguageView, heard: Annotations) -> LanguageId:
     """Over aligned words, right or misheard. A word that the provider left untagged is wrong."""
     confusion = defaultdict[str, Counter[str]](Counter)
     levels = Counter[bool]()

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from csbench.records import Segment, Transcript, Word
 from csbench.scoring.alignment import Alignment
-from csbench.scoring.labels import Labels
+from csbench.scoring.annotations import Annotations
 from csbench.text.languages import language_code
 from csbench.text.normalizer import Languages
 from csbench.text.scripts import is_latin, script_tagger
@@ -28,12 +28,12 @@ def languages_of(reference: Transcript, given: Languages) -> Languages:
     return tuple(dict.fromkeys([*given, *(code for code in tags if code not in NEUTRAL)]))
 
 
-def token_languages(labels: Labels, languages: Languages) -> list[str | None]:
+def token_languages(annotations: Annotations, languages: Languages) -> list[str | None]:
     """The reference's own tags. Failing those, its scripts, if they tell the languages apart."""
-    if labels.has_languages:
-        return labels.languages
+    if annotations.has_languages:
+        return annotations.languages
     tagger = script_tagger(languages)
-    return list(map(tagger, labels.tokens)) if tagger else []
+    return list(map(tagger, annotations.tokens)) if tagger else []
 
 
 def native_language(languages: Languages) -> str | None:

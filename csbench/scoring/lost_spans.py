@@ -6,8 +6,8 @@ from typing import ClassVar, Literal
 
 from csbench.records import Record
 from csbench.scoring.alignment import Alignment
+from csbench.scoring.annotations import Annotations
 from csbench.scoring.counts import Counts
-from csbench.scoring.labels import Labels
 from csbench.scoring.language_tags import LanguageView
 
 
@@ -31,7 +31,7 @@ class LostSpans(Counts, frozen=True):
 
 
 def lost_spans(
-    view: LanguageView, matrix: str, labels: Labels, join: Callable[[list[str]], str]
+    view: LanguageView, matrix: str, annotations: Annotations, join: Callable[[list[str]], str]
 ) -> tuple[LostSpans | None, tuple[LostSpan, ...]]:
     alignment, tagged = view.alignment, view.tagged
     spans = [list(run) for tag, run in groupby(tagged, tagged.__getitem__) if tag != matrix]
@@ -40,7 +40,9 @@ def lost_spans(
         if not any(alignment.match(at, at + 1) for at in span):
             first, last = span[0], span[-1]
             dropped = all(alignment.partners[at] is None for at in span)
-            starts = [p.start_ms for p in (labels.words[first], labels.segments[first]) if p]
+            starts = [
+                p.start_ms for p in (annotations.words[first], annotations.segments[first]) if p
+            ]
             lost.append(
                 LostSpan(
                     "dropped" if dropped else "replaced",

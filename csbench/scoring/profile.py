@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 
 from csbench.records import Json
+from csbench.scoring.annotations import Annotations
 from csbench.scoring.counts import Addable, divided
-from csbench.scoring.labels import Labels
 from csbench.scoring.language_tags import NEUTRAL
 
 
@@ -47,10 +47,10 @@ class LanguageProfile(Addable, frozen=True):
         }
 
 
-def language_profile(tags: list[str | None], labels: Labels) -> LanguageProfile:
+def language_profile(tags: list[str | None], annotations: Annotations) -> LanguageProfile:
     sequence = [tag for tag in tags if tag and tag not in NEUTRAL]
     utterances = defaultdict[int, Counter[str]](Counter)
-    for tag, segment in zip(tags, labels.segments, strict=True):
+    for tag, segment in zip(tags, annotations.segments, strict=True):
         if tag and tag not in NEUTRAL:
             utterances[id(segment)][tag] += 1
     return LanguageProfile(

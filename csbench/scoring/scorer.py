@@ -9,11 +9,11 @@ from rapidfuzz.distance import Levenshtein
 from csbench.records import Json, Transcript
 from csbench.scoring import language_errors
 from csbench.scoring.alignment import Alignment, find_edits
+from csbench.scoring.annotations import Annotations, Tokenize
 from csbench.scoring.cer import character_errors
 from csbench.scoring.counts import ErrorRate
 from csbench.scoring.cpwer import cp_word_errors
 from csbench.scoring.der import diarization_errors, speaker_turns
-from csbench.scoring.labels import Labels, Tokenize
 from csbench.scoring.language_id import language_id
 from csbench.scoring.language_tags import (
     LanguageView,
@@ -107,26 +107,26 @@ class Scorer:
 
         if reference.segments or (len(languages) > 1 and script_tagger(languages)):
             tokenize = _tokenizer(main, languages)
-            labels = Labels(reference, said, tokenize), Labels(hypothesis, heard, tokenize)
-            found |= _speaker_metrics(alignment, *labels)
-            view = LanguageView(alignment, token_languages(labels[0], languages), *numbers)
+            sides = Annotations(reference, said, tokenize), Annotations(hypothesis, heard, tokenize)
+            found |= _speaker_metrics(alignment, *sides)
+            view = LanguageView(alignment, token_languages(sides[0], languages), *numbers)
             if view.tagged:
-                found |= self._language_metrics(view, *labels, languages, matrix)
+                found |= self._language_metrics(view, *sides, languages, matrix)
         return Scores(wer, cer, **found), alignment
 
     def align(
         self, reference: Transcript, hypothesis: Transcript, languages: Languages
-    ) -> tuple[LanguageView, Labels, Labels]:
+    ) -> tuple[LanguageView, Annotations, Annotations]:
         """The alignment that `score` counts, with both sides' annotations, and no metric."""
         languages = languages_of(reference, languages)
         reference, _ = self._without_marks(reference, languages)
         said, heard = self._main.pair(reference.text, hypothesis.text, languages)
         tokenize = _tokenizer(self._main, languages)
-        labels = Labels(reference, said, tokenize), Labels(hypothesis, heard, tokenize)
-        tags = token_languages(labels[0], languages)
+        sides = Annotations(reference, said, tokenize), Annotations(hypothesis, heard, tokenize)
+        tags = token_languages(sides[0], languages)
         numbers = number_spans(said, languages) if tags else ()
         alignment = Alignment(said, heard, find_edits(said, heard))
-        return LanguageView(alignment, tags, numbers, ()), *labels
+        return LanguageView(alignment, tags, numbers, ()), *sides
 
     def _without_marks(
         self, reference: Transcript, languages: Languages
@@ -151,8 +151,8 @@ class Scorer:
     def _language_metrics(
         self,
         view: LanguageView,
-        reference: Labels,
-        hypothesis: Labels,
+        reference: Annotations,
+        hypothesis: Annotations,
         languages: Languages,
         matrix: str | None,
     ) -> Found:
@@ -173,12 +173,14 @@ class Scorer:
 
         # The profile is the dataset's own, so it counts words as they are written.
         tokenize = _tokenizer(load_normalizer("basic", self.settings.text), languages)
-        written = Labels(reference.transcript, tokenize(reference.transcript.text), tokenize)
+        written = Annotations(reference.transcript, tokenize(reference.transcript.text), tokenize)
         found["profile"] = language_profile(token_languages(written, languages), written)
         return found
 
 
-def _speaker_metrics(alignment: Alignment, reference: Labels, hypothesis: Labels) -> Found:
+def _speaker_metrics(
+    alignment: Alignment, reference: Annotations, hypothesis: Annotations
+) -> Found:
     found: Found = {}
     if reference.has_speakers and (hypothesis.has_speakers or not hypothesis.tokens):
         found["cp_wer"] = cp_word_errors(reference, hypothesis)

@@ -3,12 +3,12 @@
 from collections import Counter
 
 from csbench.scoring.alignment import Alignment
+from csbench.scoring.annotations import Annotations
 from csbench.scoring.assignment import best_mapping
 from csbench.scoring.counts import Share
-from csbench.scoring.labels import Labels
 
 
-def speaker_errors(alignment: Alignment, reference: Labels, hypothesis: Labels) -> Share:
+def speaker_errors(alignment: Alignment, reference: Annotations, hypothesis: Annotations) -> Share:
     said, heard = reference.speakers, hypothesis.speakers
     words = Counter((said[at], heard[to]) for at, to in alignment.pairs if said[at] is not None)
     labelled = {pair: count for pair, count in words.items() if pair[1] is not None}

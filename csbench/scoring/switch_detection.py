@@ -4,15 +4,15 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from itertools import pairwise
 
+from csbench.scoring.annotations import Annotations
 from csbench.scoring.counts import Detection
-from csbench.scoring.labels import Labels
 from csbench.scoring.language_tags import NEUTRAL, LanguageView
 
 Switch = tuple[str, int]
 """The language switched to, and how many of the reference's tagged words come before it."""
 
 
-def switch_detection(view: LanguageView, heard: Labels, tolerance: int) -> Detection:
+def switch_detection(view: LanguageView, heard: Annotations, tolerance: int) -> Detection:
     """A hit is a switch into the same language, within `tolerance` words. Each is used once."""
     said = _switches(zip(view.tagged.values(), range(len(view.tagged)), strict=True))
     claimed = _switches(_heard_tags(view, heard))
@@ -28,7 +28,7 @@ def _switches(tags: Iterable[Switch]) -> list[Switch]:
     return sorted(after for before, after in pairwise(tags) if before[0] != after[0])
 
 
-def _heard_tags(view: LanguageView, heard: Labels) -> Iterable[Switch]:
+def _heard_tags(view: LanguageView, heard: Annotations) -> Iterable[Switch]:
     """The provider's tags, less those on words whose language the reference doesn't give."""
     positions = list(view.tagged)
     said_at = {partner: at for at, partner in view.alignment.pairs}

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 import msgspec
 
 from csbench.scoring.alignment import Alignment
+from csbench.scoring.annotations import Tokenize
 from csbench.scoring.counts import Detection
-from csbench.scoring.labels import Tokenize
 
 
 class TermCounts(Detection, frozen=True):

@@ -3,8 +3,8 @@
 from typing import ClassVar
 
 from csbench.scoring.alignment import Alignment
+from csbench.scoring.annotations import Annotations
 from csbench.scoring.counts import Counts
-from csbench.scoring.labels import Labels
 
 
 class TimestampErrors(Counts, frozen=True):
@@ -18,7 +18,7 @@ class TimestampErrors(Counts, frozen=True):
 
 
 def timestamp_errors(
-    alignment: Alignment, reference: Labels, hypothesis: Labels
+    alignment: Alignment, reference: Annotations, hypothesis: Annotations
 ) -> TimestampErrors:
     """At the starts and ends of the words that were heard right.
 
@@ -38,5 +38,6 @@ def timestamp_errors(
     return TimestampErrors(sum(gaps), len(gaps))
 
 
-def _goes_on(labels: Labels, at: int, step: int) -> bool:
-    return 0 <= at + step < len(labels.words) and labels.words[at + step] is labels.words[at]
+def _goes_on(annotations: Annotations, at: int, step: int) -> bool:
+    words = annotations.words
+    return 0 <= at + step < len(words) and words[at + step] is words[at]

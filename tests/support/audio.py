@@ -4,6 +4,8 @@ import wave
 import av
 import numpy as np
 
+from csbench.audio.decode import decoding
+
 
 def numbered_wav(number, seconds=0.1):
     """A clip whose every sample is its number, so that a fake server can tell which it is."""
@@ -33,3 +35,9 @@ def write_audio(path, samples, rate, codec):
 def tone(seconds, rate, channels=1, hertz=440):
     samples = 0.4 * np.sin(2 * np.pi * hertz * np.arange(round(seconds * rate)) / rate)
     return np.tile(samples, (channels, 1))
+
+
+def decode(source, audio_hash):
+    """The samples as channels by time, and their rate."""
+    with decoding(source, audio_hash) as (blocks, rate):
+        return np.concatenate(list(blocks), axis=1), rate

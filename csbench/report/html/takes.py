@@ -9,7 +9,7 @@ from csbench.report.html.audio import Players
 from csbench.report.summary import TrialResult
 from csbench.report.tables import percent
 from csbench.scoring.alignment import Alignment
-from csbench.scoring.labels import Labels
+from csbench.scoring.annotations import Annotations
 from csbench.scoring.scorer import Scorer
 
 Mark = tuple[int, str, str]
@@ -34,15 +34,15 @@ def take(
         row["text"] = heard and heard.text
         if not (reference and result.scores and result.scores.wer):
             continue
-        view, said_labels, heard_labels = scorer.align(
+        view, said_annotations, heard_annotations = scorer.align(
             reference, heard or Transcript(""), languages
         )
         if "said" not in shown:
             shown["said"] = view.alignment.said
             shown["languages"], shown["switches"] = view.tagged, [at for _, at in view.switches]
-            shown["times"] = _times(said_labels, scale) if scale else None
+            shown["times"] = _times(said_annotations, scale) if scale else None
         row["marks"] = _marks(view.alignment, shown["said"])
-        row["times"] = _times(heard_labels, 1) if audible else None
+        row["times"] = _times(heard_annotations, 1) if audible else None
         if heard:
             alignments[result.trial.provider] = view.alignment
     return shown, alignments
@@ -67,13 +67,13 @@ def _marks(alignment: Alignment, shown: list[str]) -> list[Mark]:
     return marks
 
 
-def _times(labels: Labels, scale: float) -> list[int | None] | None:
+def _times(annotations: Annotations, scale: float) -> list[int | None] | None:
     """When each token starts, in milliseconds: by its word, or else by its segment."""
-    if not labels.transcript.segments:
+    if not annotations.transcript.segments:
         return None
     starts = (
         next((part.start_ms for part in parts if part and part.start_ms is not None), None)
-        for parts in zip(labels.words, labels.segments, strict=True)
+        for parts in zip(annotations.words, annotations.segments, strict=True)
     )
     times = [None if start is None else round(start * scale) for start in starts]
     return times if any(times) else None

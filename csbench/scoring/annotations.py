@@ -17,7 +17,7 @@ Tokenize = Callable[[str], list[str]]
 _MOST_TOKENS_FOR_ONE = 4  # `$3` may become a few tokens; more than that is text with no annotation
 
 
-class Labels:
+class Annotations:
     """For each token, the segment and the word that it came from. Worked out on first use."""
 
     def __init__(self, transcript: Transcript, tokens: list[str], tokenize: Tokenize) -> None:

@@ -9,7 +9,7 @@ _SHORTEST_MS = 1000
 Span = tuple[int, int]
 
 
-class Terms(Record, frozen=True):
+class Wanted(Record, frozen=True):
     spans: tuple[Span, ...]
     """In milliseconds: the segments that get a mean opinion score."""
     fidelity: bool = False
