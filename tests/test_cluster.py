@@ -164,6 +164,18 @@ async def test_each_gpu_has_one_call_and_no_scoring_waits_for_it(tap, cluster, c
     cluster.client.gather(other)
 
 
+async def test_a_worker_that_cannot_take_a_model_is_left_out(tap, caplog):
+    def prepare():
+        if os.environ["WORKER"] == "plain":
+            import absent_package  # noqa: F401
+
+    async with open_pool(tap.address) as pool:
+        with pool.apart(Needs(prepare=prepare)) as model:
+            found = await map_in_pool(model, lambda _: os.environ["WORKER"], range(4), 1)
+    assert found == ["gpus"] * 4
+    assert re.search("is left out: .* lacks a package .*absent_package", caplog.text)
+
+
 @needs_torch
 async def test_an_attack_comes_back_to_the_cache_and_can_be_written_out(project, tap):
     Path("model.py").write_text(

@@ -67,8 +67,9 @@ async def attack(
     if method == "pgd" and any(fitting.values()):
         raise InputError("epochs and a period are for the universal attack; pgd takes steps")
     settings = load_config(config)
-    store = settings.path(cache, "cache")
-    catalog = Catalog(settings.conditions, settings.folder, cache=store)
+    catalog = Catalog(
+        settings.conditions, settings.folder, cache=settings.optional_path(cache, "cache")
+    )
     key = f"{method}-{_label(name, str(model))}"
     problems: list[str] = []
     references = settings.optional_path(ground_truth, "ground_truth")
@@ -76,7 +77,7 @@ async def attack(
     # A cache that is named here gets the attack, even if another place has one of that name.
     folder = AttackFolder((catalog.attacks.homes[0] if cache else catalog.attacks) / key)
     async with open_pool(settings.cluster(cluster)) as pool:
-        with Cache(store) as opened:
+        with Cache(settings.path(cache, "cache")) as opened:
             audio = await check_audio(clips, opened, pool, problems)
         if problems:
             raise DatasetError(problems)

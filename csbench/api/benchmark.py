@@ -89,8 +89,8 @@ async def run(  # type: ignore[misc]
     checkpoint = settings.optional_path(quality_model, "quality_model")
     wants_quality = quality or quality_model or settings.run.quality or not specs
     model = choose_model(checkpoint) if wants_quality else None
-    cache = settings.path(cache, "cache")
-    catalog = Catalog(settings.conditions, settings.folder, settings.enhancers, cache)
+    named_cache, cache = settings.optional_path(cache, "cache"), settings.path(cache, "cache")
+    catalog = Catalog(settings.conditions, settings.folder, settings.enhancers, named_cache)
     named = [conditions] if isinstance(conditions, str) else conditions
     selection = catalog.select(named or settings.run.conditions)
     for notice in selection.notices():

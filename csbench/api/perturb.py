@@ -80,7 +80,10 @@ async def perturb(
     settings = load_config(config)
     folder = settings.path(output, "output")
     catalog = Catalog(
-        settings.conditions, settings.folder, settings.enhancers, settings.path(cache, "cache")
+        settings.conditions,
+        settings.folder,
+        settings.enhancers,
+        settings.optional_path(cache, "cache"),
     )
     named = [conditions] if isinstance(conditions, str) else conditions
     selection = catalog.select(named, twins=False)

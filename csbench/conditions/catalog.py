@@ -35,7 +35,10 @@ class Catalog:
         enhancers: Mapping[str, Json] | None = None,
         cache: Path | None = None,
     ) -> None:
-        """From the config's `[conditions]` and `[enhancers]`, and the folder of their paths."""
+        """From the config's `[conditions]` and `[enhancers]`, and the folder of their paths.
+
+        `cache` is one that the user has named. Attacks are kept in it.
+        """
         self.folder = folder.absolute()
         self.settings = convert(table, Settings, "conditions")
         in_cache = (cache.absolute() / "attacks",) if cache and "attacks" not in table else ()

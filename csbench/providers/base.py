@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
 import msgspec
@@ -83,7 +84,7 @@ class Local(Provider):
     sample_rate: ClassVar[int] = 16_000
     default_device: ClassVar[str] = "cpu"
 
-    @property
+    @cached_property
     def device(self) -> str:
         """Which of a cluster's workers it needs: `cpu`, a GPU's name, or `auto` for the best."""
         return str(self.settings.options.get("device") or self.default_device)

@@ -41,7 +41,7 @@ class Transformers(Local):
         return self.checkpoint.languages()
 
     def notes(self) -> str:
-        return "Runs on this machine, with no language model beside it. It tags no words."
+        return "A local model, with no language model beside it. It tags no words."
 
     def request(self, hints: Hints) -> Json:
         hint = {"language": hints.only_language} if hints.only_language in self._languages else {}

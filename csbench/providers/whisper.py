@@ -36,7 +36,7 @@ class Whisper(Local):
         return find_checkpoint(self.model)
 
     def notes(self) -> str:
-        return "Runs on this machine. It lists the languages that it detects, but tags no words."
+        return "A local model. It lists the languages that it detects, but tags no words."
 
     def request(self, hints: Hints) -> Json:
         return {

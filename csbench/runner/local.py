@@ -26,7 +26,8 @@ class LocalBackend:
         """
         self.concurrency = sys.maxsize  # nothing limits it but its pool, whose size this follows
         self._provider = provider
-        self._needs = Needs(False, most, provider.device, provider.prepare, provider.name)
+        device = str(provider.device or "auto")  # a plugin may have put torch's own there
+        self._needs = Needs(most=most, device=device, prepare=provider.prepare, timed=provider.name)
         self._shared = pool
         self._turn = turn
 

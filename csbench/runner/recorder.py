@@ -50,6 +50,7 @@ class Recorder:
         self._tallies = tallies
         self.on_fault: Callable[[StorageError], None] = lambda _: None
         self._store_thread = ThreadPoolExecutor(1, "csbench-results")
+        self._gathering = anyio.Lock()
         self._send, self._receive = anyio.create_memory_object_stream[Queued](2 * _BATCH_ENTRIES)
 
     @asynccontextmanager
@@ -102,11 +103,8 @@ class Recorder:
                 await self.add(entry, None)
 
     async def _drain(self) -> None:
-        receive = self._receive
-        async for first in receive:
-            if not receive.statistics().current_buffer_used:
-                await anyio.sleep(_LINGER_SECONDS)
-            batch, cached = zip(*_gather(first, receive), strict=True)
+        while queued := await self._next_batch():
+            batch, cached = zip(*queued, strict=True)
             if any(item.entry.trial.condition != CLEAN for item in batch):
                 batch = await in_pool(self._store_thread, self._with_renderings, batch)
             outcomes = zip(batch, await in_batch(self._pool, self._settle, batch), strict=True)
@@ -120,6 +118,15 @@ class Recorder:
                 if item.parse:
                     tally = self._tallies[item.entry.trial.provider]
                     tally.add(entry or item.entry, scores, cached=hit)
+
+    async def _next_batch(self) -> list[Queued]:
+        """One gathers at a time, or each of a thousand idle processes would get a batch of one."""
+        async with self._gathering:
+            async for first in self._receive:
+                if self._receive.statistics().current_buffer_used < _BATCH_ENTRIES // 4:
+                    await anyio.sleep(_LINGER_SECONDS)
+                return _gather(first, self._receive)
+        return []
 
     async def _after_crash(self, item: Unsettled, crash: Crash) -> Settled:
         trial = item.entry.trial
