@@ -220,3 +220,14 @@ async def test_a_users_model_that_raises_is_explained_and_blocks_nothing(dataset
     with pytest.raises(csbench.InputError, match=r"linear\.py raised AttributeError"):
         await attack("pgd:1", "linear.py")
     assert not AttackFolder(Path("cache/attacks/pgd-linear")).has_output()
+
+
+@needs_torch
+@pytest.mark.parametrize(("spec", "options"), [("pgd:1", {}), ("universal", {"epochs": 2})])
+async def test_a_clip_that_crashes_the_model_is_left_out_alone(dataset, tmp_path, spec, options):
+    dataset("one", "fatal", "three")
+    source = LINEAR.replace("    while", '    if text == "fatal":\n        os._exit(1)\n    while')
+    (tmp_path / "linear.py").write_text(source)
+    done = await attack(spec, "linear.py", steps=1, concurrency=1, **options)
+    assert done.left_out == ("1",)
+    assert len(list(done.folder.rglob("*.flac"))) == (1 if options else 2)
