@@ -1,9 +1,11 @@
 """The summary in a terminal of a given width."""
 
 import re
+import sys
 from collections import Counter
 
-from click.testing import CliRunner
+import click
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
@@ -37,18 +39,23 @@ def test_prose_wraps_within_its_column():
     ]
 
 
-async def test_many_providers_and_conditions_fit_and_lose_no_figure(project):
+async def test_many_providers_and_conditions_fit_and_lose_no_figure(project, capsys, monkeypatch):
     project.set_clips([project.clip(n, scenario="ab"[n % 2]) for n in range(5)])
     providers = [f"fake:a-long-model-name-{letter}" for letter in "abcd"]
     await csbench.run(providers=providers, conditions=["gain:1", "gain:1+gain:2"], by="scenario")
 
-    def printed(columns):
-        return CliRunner(env={"COLUMNS": columns}).invoke(main, ["report"]).output
+    def printed(columns, terminal=True):
+        monkeypatch.setenv("COLUMNS", columns)
+        monkeypatch.setattr(sys.stdout, "isatty", lambda: terminal)
+        with pytest.raises(SystemExit):
+            main(["report"])
+        return click.unstyle(capsys.readouterr().out)
 
     def figures(text):
         return Counter(re.findall(r"[\d.,]+(?:%| ms)", text))
 
     whole = printed("9999")
+    assert printed("80", terminal=False) == whole
     for width in (80, 120):
         fitted = printed(str(width))
         assert max(len(line) for line in fitted.splitlines() if "Report: " not in line) <= width

@@ -58,8 +58,8 @@ def _printable_table(table: "Table") -> "Table":
 
 
 def _width() -> int:
-    """A pipe has none unless COLUMNS is set, so that a row stays one line for a program."""
-    return shutil.get_terminal_size((sys.maxsize, 0)).columns
+    """A pipe has none, so that a row stays one line for a program."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
 
 
 def _wrapped(sentence: str) -> str:
