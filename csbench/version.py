@@ -11,7 +11,9 @@ def code_version() -> str:
     import hashlib
     from pathlib import Path
 
-    kinds = (".py", ".toml", ".html", ".css", ".js")
-    files = sorted(file for file in Path(__file__).parent.rglob("*") if file.suffix in kinds)
-    digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    home, kinds = Path(__file__).parent, (".py", ".toml", ".html", ".css", ".js")
+    files = {file for file in home.rglob("*") if file.suffix in kinds}
+    files -= set((home / "demo").rglob("*"))  # only a wheel has it
+    source = b"".join(file.read_bytes() for file in sorted(files)).replace(b"\r\n", b"\n")
+    digest = hashlib.sha256(source).hexdigest()
     return f"{__version__}+{digest[:12]}"

@@ -13,7 +13,7 @@ import pytest
 from csbench.conditions.catalog import Catalog
 from csbench.conditions.render import apply, render
 from csbench.conditions.rendering import retime
-from csbench.conditions.scenarios import SCENARIOS, accent_clips, social_clips
+from csbench.conditions.scenarios import SCENARIOS, has_accent, social_clips, well_recorded
 from csbench.errors import InputError
 from csbench.records import Segment, Transcript, Word
 from tests.support.conditions import SPEECH, clip_at, infos, recipe, rendered
@@ -154,9 +154,8 @@ def test_the_filters_for_data_sets():
     assert social_clips(said) == [said[2]]
     accents = ["Scottish English", "Irish English", "United States English", " ", None]
     clips = [clip_at(f"{n}.wav", accents=accent) for n, accent in enumerate(accents)]
-    assert accent_clips(clips, {"1": 3.39, "0": 3.4, "2": 4}) == [clips[0]]
-    with pytest.raises(InputError, match="DNSMOS score for 1"):
-        accent_clips(clips, {"0": 4})
+    assert list(filter(has_accent, clips)) == clips[:2]
+    assert well_recorded(clips[:2], {"1": 3.39, "0": 3.4}) == [clips[0]]
 
 
 def own(source, function="effects.py:effect", **settings):

@@ -15,7 +15,7 @@ import csbench
 from benchmarks.long_audio import write_compressed, write_wav
 from benchmarks.long_transcripts import transcripts
 from csbench.audio import blocks, container, convolve, identity, memory, stretch
-from csbench.audio.decode import decode, decode_mono, decode_through
+from csbench.audio.decode import decode_mono, decode_through
 from csbench.audio.encode import source_as_flac, to_flac, to_wav, write_flac
 from csbench.audio.identity import file_hash, source_hash
 from csbench.conditions import render as rendering
@@ -23,7 +23,7 @@ from csbench.conditions.perturbations import BUILT_IN
 from csbench.errors import AudioError
 from csbench.records import AudioSource
 from csbench.report.html import excerpt
-from tests.support.audio import tone, write_audio
+from tests.support.audio import decode, tone, write_audio
 from tests.support.conditions import SPEECH, recipe, rendered
 from tests.test_page import read_page
 

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from csbench.api import AnyPath
+from csbench.api.arguments import check_counts
 from csbench.attacks.jobs import VERSION, Utterance, Work
 from csbench.attacks.schedule import run_pgd, run_universal
 from csbench.attacks.target import find_target
@@ -17,7 +18,7 @@ from csbench.config import load_config
 from csbench.errors import DatasetError, InputError, first_few
 from csbench.formats.dataset import read_dataset
 from csbench.records import AudioInfo, Clip, Record
-from csbench.runner.check import check_audio, unchecked
+from csbench.runner.check import Unchecked, check_audio
 from csbench.storage.cache import Cache
 
 log = logging.getLogger("csbench")
@@ -58,13 +59,11 @@ async def attack(
 
     Cancelling it loses only the clips in hand: calling it again resumes.
     """
-    fitting = {"epochs": epochs, "period_ms": period_ms}
-    numbers = {"steps": steps, "concurrency": concurrency, "limit": limit}
-    for option, number in (numbers | fitting).items():
-        if number is not None and number < 1:
-            raise InputError(f"{option} must be at least 1")
+    check_counts(
+        steps=steps, concurrency=concurrency, limit=limit, epochs=epochs, period_ms=period_ms
+    )
     method, severity = _read_spec(spec)
-    if method == "pgd" and any(fitting.values()):
+    if method == "pgd" and (epochs or period_ms):
         raise InputError("epochs and a period are for the universal attack; pgd takes steps")
     settings = load_config(config)
     catalog = Catalog(
@@ -81,7 +80,7 @@ async def attack(
             audio = await check_audio(clips, opened, pool, problems)
         if problems:
             raise DatasetError(problems)
-        left_out = {clip_id: problem.message for clip_id, problem in unchecked(audio).items()}
+        left_out = {key: a.problem.message for key, a in audio.items() if isinstance(a, Unchecked)}
         usable = (clip for clip in clips if clip.id not in left_out)
         utterances = list({audio[c.id].hash: _utterance(c, audio[c.id]) for c in usable}.values())
         target = find_target(str(model), device)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from csbench.api import AnyPath
+from csbench.api.arguments import as_list
 from csbench.config import load_config
 from csbench.errors import InputError
 from csbench.report.gate import (
@@ -37,8 +38,8 @@ def gate(
     limit = None if max_wer is None else as_rate(max_wer)
     with open_results(load_config(config).path(results, "output"), write=False) as ours:
         now = load_analysis(ours, stored_scoring(ours))
-        named = ([each] if isinstance(each, str) else each for each in (providers, conditions))
-        stopped = {key: unfinished(now.rows[key]) for key in select(now, *named)}
+        chosen = select(now, as_list(providers), as_list(conditions))
+        stopped = {key: unfinished(now.rows[key]) for key in chosen}
         keys = [key for key, check in stopped.items() if check is None]
         checks = [check for check in stopped.values() if check]
         if limit is not None:

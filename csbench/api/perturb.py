@@ -1,7 +1,6 @@
 """Writing a dataset's clips under conditions, as a dataset."""
 
 import logging
-import tempfile
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -9,8 +8,9 @@ from pathlib import Path
 import msgspec
 
 from csbench.api import AnyPath
+from csbench.api.arguments import check_counts, choose_conditions
+from csbench.audio.scratch import scratch_folder
 from csbench.cluster import open_pool
-from csbench.conditions.catalog import Catalog
 from csbench.conditions.condition import Condition
 from csbench.conditions.enhancers.preparation import stays_here
 from csbench.conditions.planner import Planner
@@ -26,10 +26,11 @@ from csbench.runner.busy import each_with_notices
 from csbench.runner.check import check_audio
 from csbench.runner.render import batch_size
 from csbench.storage.cache import Cache
-from csbench.storage.files import pretty_json, storage_errors, write_file
+from csbench.storage.files import pretty_json, storage_errors
 from csbench.storage.names import FolderNames
 from csbench.version import __version__
 from csbench.workers import Crash, Pool, on_coordinator
+from csbench.writing import write_file
 
 log = logging.getLogger("csbench")
 
@@ -75,37 +76,27 @@ async def perturb(
 
     No file is ever replaced: `output` is new, empty, or holds an earlier try at the same work.
     """
-    if limit is not None and limit < 1:
-        raise InputError("limit must be at least 1")
+    check_counts(limit=limit)
     settings = load_config(config)
     folder = settings.path(output, "output")
-    catalog = Catalog(
-        settings.conditions,
-        settings.folder,
-        settings.enhancers,
-        settings.optional_path(cache, "cache"),
-    )
-    named = [conditions] if isinstance(conditions, str) else conditions
-    selection = catalog.select(named, twins=False)
-    for notice in selection.notices():
-        log.info("%s", notice)
+    catalog, chosen = choose_conditions(conditions, settings, cache, twins=False)
     problems: list[str] = []
     references = settings.optional_path(ground_truth, "ground_truth")
     clips = read_dataset(settings.path(manifest, "manifest"), references, problems)
     async with open_pool(settings.cluster(cluster)) as pool:
-        with tempfile.TemporaryDirectory() as scratch, Cache(Path(scratch)) as store:
+        with scratch_folder() as scratch, Cache(scratch) as store:
             audio = await check_audio(clips, store, pool, problems)
         if problems:
             raise DatasetError(problems)
-        planner = Planner(catalog, selection.conditions, clips, audio)
-        items = _plan(planner, selection.conditions, clips[:limit])
+        planner = Planner(catalog, chosen, clips, audio)
+        items = _plan(planner, chosen, clips[:limit])
         with storage_errors(str(folder)):
             _claim(folder, items)
             log.info("Rendering %s.", counted(len(items), "file"))
             longest_ms = max(info.duration_ms for info in audio.values())
             outcomes = await _render_all(items, folder.absolute() / "audio", longest_ms, pool)
             _describe(folder, items, outcomes, catalog.settings.seed)
-    left_out = len(clips[:limit]) * len(selection.conditions) - len(outcomes)
+    left_out = len(clips[:limit]) * len(chosen) - len(outcomes)
     return Perturbed(folder / export.METADATA, len(outcomes), left_out)
 
 

@@ -15,8 +15,9 @@ from csbench.conditions.effects.levels import in_16_bits, read
 from csbench.conditions.recipe import Resource, digest
 from csbench.errors import InputError
 from csbench.records import Record
-from csbench.storage.files import storage_errors, write_file
+from csbench.storage.files import storage_errors
 from csbench.workers import on_coordinator
+from csbench.writing import write_file
 
 if TYPE_CHECKING:
     from csbench.attacks.victim import Example

@@ -1,13 +1,11 @@
 """Whether two machines would give the same numbers."""
 
-import hashlib
 import sys
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
-from pathlib import Path
 
-from csbench.version import __version__
+from csbench.version import code_version
 
 _BEHIND_THE_NUMBERS = (
     "av babel ctranslate2 faster-whisper jiwer langcodes nemo_text_processing noisereduce numpy "
@@ -16,15 +14,8 @@ _BEHIND_THE_NUMBERS = (
 )
 
 
-@cache
 def build() -> str:
-    """Two clones may have one version and different code, so the source counts too."""
-    home, source = Path(__file__).parents[1], hashlib.sha256()
-    for file in sorted(home.rglob("*.py")):
-        if file.relative_to(home).parts[0] != "demo":  # only a wheel has it
-            source.update(file.read_bytes().replace(b"\r\n", b"\n"))
-    python = "{}.{}".format(*sys.version_info)
-    return f"csbench {__version__} (source {source.hexdigest()[:8]}) on Python {python}"
+    return f"csbench {code_version()} on Python {sys.version_info.major}.{sys.version_info.minor}"
 
 
 @cache

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from csbench.conditions.perturbations import SRB
-from csbench.errors import InputError, first_few
 from csbench.records import Clip, Record
 
 # The paper's Table 3, by severity.
@@ -106,9 +105,6 @@ def has_accent(clip: Clip) -> bool:
     return str(accent).strip().lower() not in ("", "us", "united states english")
 
 
-def accent_clips(clips: Sequence[Clip], mos: Mapping[str, float]) -> list[Clip]:
-    """The benchmark's filter for Common Voice: accented, and recorded well by DNSMOS P.808."""
-    accented = list(filter(has_accent, clips))
-    if unscored := [clip.id for clip in accented if clip.id not in mos]:
-        raise InputError(f"the accent filter needs a DNSMOS score for {first_few(unscored)}")
-    return [clip for clip in accented if mos[clip.id] >= _LEAST_MOS]
+def well_recorded(clips: Sequence[Clip], mos: Mapping[str, float]) -> list[Clip]:
+    """The second half of the benchmark's filter for Common Voice, by DNSMOS P.808."""
+    return [clip for clip in clips if mos[clip.id] >= _LEAST_MOS]

@@ -5,7 +5,6 @@ import gc
 import hashlib
 import logging
 import math
-import os
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -22,6 +21,7 @@ from csbench.formats.manifest import clips_from_rows
 from csbench.formats.row import AUDIO, ID, Row
 from csbench.records import Clip, Json
 from csbench.version import __version__
+from csbench.writing import replacing
 
 log = logging.getLogger("csbench")
 
@@ -182,9 +182,8 @@ def _store(sound: Json) -> str | None:
 
 def _write(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    partial.write_bytes(data)
-    partial.replace(path)
+    with replacing(path, shared=True) as file:
+        file.write(data)
 
 
 def _cache() -> Path:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from csbench.storage.files import replacing
+from csbench.writing import replacing
 
 Line = Sequence[object]
 

@@ -11,9 +11,10 @@ from csbench.report.markdown import render_markdown
 from csbench.report.sections import sections
 from csbench.report.summary import Summary
 from csbench.report.trials_csv import write_trials
-from csbench.storage.files import replacing, storage_errors, write_file
+from csbench.storage.files import storage_errors
 from csbench.storage.ownership import REPORTS, make_way
 from csbench.storage.results import STORE
+from csbench.writing import replacing, write_file
 
 
 def write_reports(

@@ -11,6 +11,7 @@ from csbench.records import Transcript
 from csbench.scoring.scorer import Scorer
 from csbench.scoring.scores import Scores
 from csbench.scoring.settings import ScoringSettings
+from csbench.storage.packed import in_parts
 
 Item = tuple[Transcript, list[Transcript | None], tuple[str, ...]]
 """A reference, each system's hypothesis, and the languages."""
@@ -39,10 +40,10 @@ class BulkScorer(ExitStack):
         self.expect(sum([len(item[0].text) * (1 + len(item[1])) for item in items]))
         if self._pool is None:
             return _score(self._settings, items)
-        from csbench.workers import batches, cores
+        from csbench.workers import cores
 
         size = min(max(len(items) // (8 * cores()), 1), 4000)
-        packed = map(msgspec.msgpack.encode, batches(items, size))  # a tenth of pickle's time
+        packed = map(msgspec.msgpack.encode, in_parts(items, size))  # a tenth of pickle's time
         scored = self._pool.map(partial(_score_packed, self._settings), packed)
         decode = msgspec.msgpack.Decoder(list[list[Scores]]).decode
         return [scores for batch in scored for scores in decode(batch)]

@@ -9,10 +9,13 @@ from csbench.errors import AudioError
 from csbench.providers.failure import Cause, Failure
 from csbench.records import AudioInfo, AudioSource, Clip, Problem
 from csbench.storage.cache import Cache
+from csbench.storage.packed import in_parts
 from csbench.workers import Crash, Pool, map_in_pool
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_AT_A_TIME = 20_000
 
 
 class Unchecked(AudioInfo, frozen=True):
@@ -25,16 +28,28 @@ class Unchecked(AudioInfo, frozen=True):
         return cls(audio_hash, 0, None, Failure(Cause.INTERNAL, f"{what}: {crash}").problem())
 
 
-def unchecked(audio: Mapping[str, AudioInfo]) -> dict[str, Problem]:
-    return {clip_id: info.problem for clip_id, info in audio.items() if isinstance(info, Unchecked)}
-
-
 async def check_audio(
     clips: Sequence[Clip], cache: Cache, pool: Pool, problems: list[str]
 ) -> dict[str, AudioInfo]:
     """Each clip's audio, by id. Every file is hashed, but a given content is decoded only once."""
-    paths = list({clip.source.path: None for clip in clips})
-    file_hashes = await _map(pool, file_hash, paths)
+    infos: dict[str, AudioInfo] = {}
+    file_hashes: dict[str, str | AudioError | Crash] = {}
+    for part in in_parts(clips, _AT_A_TIME):
+        # Clips that are cut from one file tend to stand together.
+        paths = dict.fromkeys(clip.source.path for clip in part)
+        file_hashes = {path: file_hashes[path] for path in paths if path in file_hashes}
+        file_hashes |= await _map(pool, file_hash, [p for p in paths if p not in file_hashes])
+        infos |= await _check(part, file_hashes, cache, pool, problems)
+    return infos
+
+
+async def _check(
+    clips: Sequence[Clip],
+    file_hashes: Mapping[str, str | AudioError | Crash],
+    cache: Cache,
+    pool: Pool,
+    problems: list[str],
+) -> dict[str, AudioInfo]:
     hashes: dict[AudioSource, str] = {}
     for source in (clip.source for clip in clips):
         if isinstance(found := file_hashes[source.path], str):

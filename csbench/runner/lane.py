@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import math
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Executor
 from contextlib import asynccontextmanager
 from functools import partial
@@ -34,15 +34,8 @@ class Shared:
     """What all the lanes of a run have in common."""
 
     def __init__(
-        self,
-        cache: Cache,
-        cache_thread: Executor,
-        pool: Pool,
-        recorder: Recorder,
-        unchecked: Mapping[str, Problem],
+        self, cache: Cache, cache_thread: Executor, pool: Pool, recorder: Recorder
     ) -> None:
-        self.unchecked = unchecked
-        """By clip id. No provider is sent these."""
         self.pool = pool
         self.cache = cache
         self.cache_thread = cache_thread
@@ -135,8 +128,6 @@ class Lane:
                 await asyncio.shield(in_pool(shared.cache_thread, self._keep))
             return response
 
-        if problem := shared.unchecked.get(job.trial.clip_id):
-            return problem
         try:
             self._throttle.raise_if_stopped()
             async with self._on_disk(job, anew) as ready, self._backend.prepared(ready) as attempt:

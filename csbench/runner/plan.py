@@ -61,7 +61,7 @@ class Plan:
         self.in_results = array("L")
         """Those with a response that has to be parsed, priced, scored or shown again."""
         self.unrendered = array("L")
-        """Those whose condition gave no audio to send."""
+        """Those that have no audio to send."""
         self.tickets: dict[str, Ticket] = {}
         """By key, the jobs that an earlier run submitted: they are collected, not repeated."""
         self.leftovers: list[Ticket] = []

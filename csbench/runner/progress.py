@@ -9,7 +9,6 @@ import msgspec
 from csbench.providers.failure import TRANSIENT
 from csbench.records import Entry
 from csbench.scoring.counts import ErrorRate
-from csbench.scoring.scores import Scores
 
 
 class Tally(msgspec.Struct):
@@ -26,8 +25,8 @@ class Tally(msgspec.Struct):
     wer: ErrorRate = ErrorRate()
     started: float = msgspec.field(default_factory=time.monotonic)
 
-    def add(self, entry: Entry, scores: Scores | None, *, cached: bool) -> None:
-        wer = (scores and scores.wer) or ErrorRate()
+    def add(self, entry: Entry, wer: ErrorRate | None, *, cached: bool) -> None:
+        wer = wer or ErrorRate()
         self.add_done(wer.errors, wer.reference_length, cached=cached)
         self.failed += entry.status == "failed"
         self.pending += entry.status == "pending"

@@ -18,9 +18,8 @@ from csbench.conditions.enhancers.preparation import stays_here
 from csbench.conditions.recipe import Recipe, Resource, digest
 from csbench.conditions.rendering import as_heard
 from csbench.errors import InputError, counted
-from csbench.records import CLEAN, AudioSource, ConditionInfo, Problem, Quality, Record
+from csbench.records import CLEAN, AudioSource, ConditionInfo, Quality, Record
 from csbench.runner.busy import each_with_notices
-from csbench.runner.check import Unchecked
 from csbench.runner.render import as_before
 from csbench.runner.stimuli import Stimuli, Stimulus
 from csbench.storage.cache import Cache
@@ -75,7 +74,7 @@ async def _score(
     every = {
         s.hearing: _work(s, stimuli.recipe(s.hearing), conditions[s.condition], model, has_pesq)
         for s in part
-        if not _problem(s)
+        if not s.problem
     }
     found = cache.qualities(work.key for work in every.values())
 
@@ -93,19 +92,19 @@ async def _score(
             await each_with_notices(pool, measure, [_lean(w, pool) for w in unknown.values()], keep)
     finally:
         scored = {heard: found[work.key] for heard, work in every.items() if work.key in found}
-        unrendered = {s.hearing: Quality(problem=p.message) for s in part if (p := _problem(s))}
+        unrendered = {s.hearing: Quality(problem=s.problem.message) for s in part if s.problem}
         results.set_qualities(model.name, scored | unrendered)
 
 
-def _problem(stimulus: Stimulus) -> Problem | None:
-    return stimulus.audio.problem if isinstance(stimulus.audio, Unchecked) else stimulus.problem
-
-
 def _lean(work: _Work, pool: Pool) -> _Work:
-    """Without its recipe, unless the worker will have to carry that out, and may."""
-    is_barred = work.recipe and pool.is_cluster and stays_here(work.recipe)
-    needless = is_barred or Path(work.heard.source.path).exists()
-    return replace(work, recipe=None) if needless else work
+    """A cluster is sent a recipe's files, so it gets the recipe only if it needs it, and may."""
+    if work.recipe and pool.is_cluster and (stays_here(work.recipe) or _is_stored(work)):
+        return replace(work, recipe=None)
+    return work
+
+
+def _is_stored(work: _Work) -> bool:
+    return Path(work.heard.source.path).exists()
 
 
 def _work(
@@ -147,7 +146,7 @@ def _measure(model: Model, weights: AudioSource, work: _Work) -> Quality:
 
     try:
         model = replace(model, path=weights.path)
-        if work.recipe:
+        if work.recipe and not _is_stored(work):
             with scratch_folder() as folder:
                 path = f"{folder}/audio.wav"
                 Path(path).write_bytes(as_before(work.recipe, work.heard.hash))

@@ -114,10 +114,10 @@ class Recorder:
             ]
             if changed := [entry for entry, _ in settled if entry]:
                 await in_pool(self._store_thread, self._results.save, changed)
-            for item, (entry, scores), hit in zip(batch, settled, cached, strict=True):
+            for item, (entry, wer), hit in zip(batch, settled, cached, strict=True):
                 if item.parse:
                     tally = self._tallies[item.entry.trial.provider]
-                    tally.add(entry or item.entry, scores, cached=hit)
+                    tally.add(entry or item.entry, wer, cached=hit)
 
     async def _next_batch(self) -> list[Queued]:
         """One gathers at a time, or each of a thousand idle processes would get a batch of one."""

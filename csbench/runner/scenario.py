@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from csbench.audio.quality import RATE
 from csbench.audio.quality.model import choose_model
-from csbench.conditions.scenarios import DATA_SETS, accent_clips, has_accent, social_clips
+from csbench.conditions.scenarios import DATA_SETS, has_accent, social_clips, well_recorded
 from csbench.errors import InputError, counted
 from csbench.records import AudioInfo, AudioSource, Clip, Quality
 from csbench.runner.check import Unchecked
@@ -24,7 +24,7 @@ async def scenario_clips(
         raise InputError(f"there is no scenario {name!r}: choose from {', '.join(DATA_SETS)}")
     if name == "accent":
         accented = list(filter(has_accent, clips))
-        kept = accent_clips(accented, await _opinion_scores(accented, audio, cache, pool))
+        kept = well_recorded(accented, await _opinion_scores(accented, audio, cache, pool))
     else:
         kept = social_clips(clips)
     if not kept:

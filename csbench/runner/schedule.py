@@ -1,7 +1,7 @@
 """Running every provider's plan at once."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
@@ -11,7 +11,6 @@ from csbench.providers.base import Local
 from csbench.providers.polled import Polled
 from csbench.providers.remote import Direct
 from csbench.providers.streaming import Streaming
-from csbench.records import Problem
 from csbench.runner.backend import Backend
 from csbench.runner.budget import Budget
 from csbench.runner.lane import Lane, Shared
@@ -37,7 +36,6 @@ async def run_plans(
     concurrency: int,
     budget: Budget,
     display: Display | None,
-    unchecked: Mapping[str, Problem],
 ) -> None:
     if not plans:
         return
@@ -60,7 +58,7 @@ async def run_plans(
         return DirectBackend(provider, limit, pool.local, budget)
 
     with ThreadPoolExecutor(1, "csbench-cache") as cache_thread:
-        shared = Shared(cache, cache_thread, pool, recorder, unchecked)
+        shared = Shared(cache, cache_thread, pool, recorder)
         lanes = [Lane(plan, backend(plan), shared) for plan in plans]
         for lane in lanes:
             await lane.warm_up()

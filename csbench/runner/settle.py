@@ -11,8 +11,9 @@ from csbench.providers.base import Parser
 from csbench.providers.failure import Cause, Failure
 from csbench.records import Entry, Json, Problem, Record, Rendered, Transcript, Trial
 from csbench.scoring.scorer import Scorer
-from csbench.scoring.scores import Scores, decode_scores
+from csbench.scoring.scores import decode_scores
 from csbench.scoring.settings import ScoringSettings
+from csbench.scoring.wer import WordErrors
 from csbench.storage.packed import in_parts
 from csbench.storage.results import Results
 from csbench.storage.views import has_view, write_view
@@ -33,8 +34,8 @@ class Unsettled(Record, frozen=True):
     rendered: Rendered | None = None
 
 
-Settled = tuple[Entry | None, Scores | None]
-"""The entry to save, or None if it stands as it was, and its scores."""
+Settled = tuple[Entry | None, WordErrors | None]
+"""The entry to save, or None if it stands as it was, and its word errors."""
 
 
 def settle(settings: ScoringSettings, code: OwnCode, batch: Sequence[Unsettled]) -> list[Settled]:
@@ -47,15 +48,19 @@ def _settle(item: Unsettled, scorer: Scorer) -> Settled:
     entry = parsed(item.entry, item.parse)
     # The store forgets a trial's scores whenever its reference or the settings change.
     if entry.scores and entry == item.entry and (not item.folder or has_view(item.folder)):
-        return None, decode_scores(entry.scores)
+        scores = decode_scores(entry.scores)
+        return None, scores.wer if scores else None
     scores, shown = None, Json()
     if entry.status != "pending":
         reference = as_heard(item.reference, item.rendered)
-        scores, shown = scorer.explain(reference, entry.transcript, item.languages)
+        if item.folder:
+            scores, shown = scorer.explain(reference, entry.transcript, item.languages)
+        elif reference:
+            scores = scorer.score(reference, entry.transcript, item.languages)[0]
         entry = replace(entry, scores=msgspec.json.encode(scores))
     if item.folder:
         on_coordinator(write_view, Path(item.folder), entry, shown)
-    return entry, scores
+    return entry, scores.wer if scores else None
 
 
 def parsed(entry: Entry, parse: Parser | None) -> Entry:

@@ -14,6 +14,7 @@ from csbench.conditions.planner import Planner
 from csbench.conditions.recipe import Recipe
 from csbench.errors import first_few
 from csbench.records import AudioInfo, AudioSource, Clip, Hearing, Problem, Record, Rendered
+from csbench.runner.check import Unchecked
 from csbench.runner.render import Renderer
 from csbench.storage.files import relative_path
 from csbench.storage.packed import Packed, in_parts
@@ -33,7 +34,7 @@ class Stimulus(Record, frozen=True):
     audio: AudioInfo
     rendered: Rendered | None = None
     problem: Problem | None = None
-    """Set if it couldn't be rendered. Then no provider is sent anything in its place."""
+    """Set if it couldn't be checked or rendered. Then no provider is sent anything in its place."""
 
     @property
     def hearing(self) -> Hearing:
@@ -133,10 +134,11 @@ class Stimuli:
         clip_id, condition, draw = note.hearing
         clip = self._clips[clip_id]
         source, audio = clip.source, self._audio[clip_id]
+        problem = audio.problem if isinstance(audio, Unchecked) else note.problem
         if note.rendered:
             source = AudioSource(self._path(note.hearing, note.rendered))
             audio = note.rendered.audio
-        return Stimulus(clip, condition, draw, source, audio, note.rendered, note.problem)
+        return Stimulus(clip, condition, draw, source, audio, note.rendered, problem)
 
     def _path(self, hearing: Hearing, rendered: Rendered) -> str:
         return self._renderer.files.path(rendered.audio.hash, keep=hearing[1] in self._kept)

@@ -1,13 +1,12 @@
-"""Writing files whole or not at all, and turning disk trouble into a message."""
+"""Paths and JSON as they are stored, and turning disk trouble into a message."""
 
 import errno
 import os
 import shlex
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 import msgspec
 
@@ -23,49 +22,6 @@ _FIXES: dict[int | str | None, str] = {
     "SQLITE_CANTOPEN": "It may be read-only, or its disk may be full",
     "SQLITE_IOERR": f"Its disk may be full, or over a quota. Make room, {_CARRY_ON}",
 }
-
-
-def write_file(path: Path, data: bytes) -> None:
-    """Replace the file in one step, unless it already holds this."""
-    with suppress(FileNotFoundError):
-        if path.read_bytes() == data:
-            return
-    with replacing(path) as file:
-        file.write(data)
-
-
-@contextmanager
-def replacing(path: Path, *, durably: bool = False, shared: bool = False) -> Iterator[BinaryIO]:
-    """A file to write bit by bit, which takes the path's place only once it is whole.
-
-    What a killed writer leaves is replaced by the next. But each writer of a `shared` path has a
-    `.partial` file of its own, and the caller has to sweep those up.
-    """
-    partial = partial_of(path.with_suffix(f".{os.urandom(6).hex()}") if shared else path)
-    try:
-        with _created(partial) as file:
-            yield file
-            if durably:
-                file.flush()
-                os.fsync(file.fileno())
-        partial.replace(path)
-    except BaseException:
-        with suppress(OSError):
-            partial.unlink()
-        raise
-
-
-def partial_of(path: Path) -> Path:
-    return path.with_name(f".{path.name}.partial")
-
-
-def _created(path: Path) -> BinaryIO:
-    """Always a new file, so that nothing is written through a link."""
-    try:
-        return path.open("xb")
-    except FileExistsError:
-        path.unlink()
-        return path.open("xb")
 
 
 def check_writable(*paths: Path) -> None:

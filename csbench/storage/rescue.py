@@ -14,7 +14,8 @@ import msgspec
 
 from csbench.errors import counted
 from csbench.storage.database import sealed, unsealed
-from csbench.storage.files import replacing, storage_errors
+from csbench.storage.files import storage_errors
+from csbench.writing import replacing
 
 log = logging.getLogger("csbench")
 

@@ -3,7 +3,7 @@
 from csbench.workers.pool import Crash, Pool, process_pool
 from csbench.workers.process import cores, is_out_of_memory, threads
 from csbench.workers.site import ClusterError, Needs
-from csbench.workers.waiting import batches, each_in_pool, in_batch, in_pool, map_in_pool, ready
+from csbench.workers.waiting import each_in_pool, in_batch, in_pool, map_in_pool, ready
 from csbench.workers.writes import on_coordinator
 
 __all__ = [
@@ -11,7 +11,6 @@ __all__ = [
     "Crash",
     "Needs",
     "Pool",
-    "batches",
     "cores",
     "each_in_pool",
     "in_batch",

@@ -87,7 +87,3 @@ def _map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
 
 def _of_second(function: Callable[[T], R], numbered: tuple[int, T]) -> R:
     return function(numbered[1])
-
-
-def batches(items: Sequence[T], size: int) -> list[Sequence[T]]:
-    return [items[start : start + size] for start in range(0, len(items), size)]

@@ -24,7 +24,12 @@ def conditions(specs: tuple[str, ...], config: str | None) -> None:
     from csbench.config import load_config
 
     settings = load_config(config)
-    catalog = Catalog(settings.conditions, settings.folder, settings.enhancers)
+    catalog = Catalog(
+        settings.conditions,
+        settings.folder,
+        settings.enhancers,
+        settings.optional_path(None, "cache"),
+    )
     if not specs:
         _show_all(catalog)
         return

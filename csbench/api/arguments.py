@@ -1,0 +1,39 @@
+"""Arguments that several functions take."""
+
+import logging
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from csbench.api import AnyPath
+from csbench.config import Config
+from csbench.errors import InputError
+
+if TYPE_CHECKING:
+    from csbench.conditions.catalog import Catalog
+    from csbench.conditions.condition import Condition
+
+log = logging.getLogger("csbench")
+
+
+def as_list(given: str | Sequence[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
+
+
+def check_counts(**counts: int | None) -> None:
+    for name, count in counts.items():
+        if count is not None and count < 1:
+            raise InputError(f"{name} must be at least 1")
+
+
+def choose_conditions(
+    specs: str | Sequence[str], settings: Config, cache: AnyPath | None, *, twins: bool = True
+) -> tuple["Catalog", Sequence["Condition"]]:
+    """The conditions that the SPECs stand for, saying which parts of a suite can't be run."""
+    from csbench.conditions.catalog import Catalog
+
+    named_cache = settings.optional_path(cache, "cache")
+    catalog = Catalog(settings.conditions, settings.folder, settings.enhancers, named_cache)
+    selection = catalog.select(as_list(specs), twins=twins)
+    for notice in selection.notices():
+        log.info("%s", notice)
+    return catalog, selection.conditions
