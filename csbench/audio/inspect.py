@@ -4,12 +4,17 @@ import os
 import wave
 from pathlib import Path
 
+from csbench.audio.identity import file_hash
 from csbench.records import AudioInfo, AudioSource
 
 
+def survey(path: str) -> tuple[str, AudioInfo | None]:
+    """A file's hash and, where that takes no decoding, what it is as one clip."""
+    digest, duration_ms = file_hash(path), _plain_wav_ms(path)
+    return digest, AudioInfo(digest, duration_ms, "wav") if duration_ms else None
+
+
 def inspect(source: AudioSource, audio_hash: str) -> AudioInfo:
-    if source.is_whole and (duration_ms := _plain_wav_ms(source.path)):
-        return AudioInfo(audio_hash, duration_ms, "wav")
     from csbench.audio.decode import decode_through  # only what needs PyAV pays for importing it
 
     return AudioInfo(audio_hash, *decode_through(source))

@@ -1,10 +1,10 @@
 """Checking all of a dataset's audio before anything is spent."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from csbench.audio.identity import file_hash, source_hash
-from csbench.audio.inspect import inspect
+from csbench.audio.identity import source_hash
+from csbench.audio.inspect import inspect, survey
 from csbench.errors import AudioError
 from csbench.providers.failure import Cause, Failure
 from csbench.records import AudioInfo, AudioSource, Clip, Problem
@@ -14,6 +14,8 @@ from csbench.workers import Crash, Pool, map_in_pool
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Surveys = dict[str, tuple[str, AudioInfo | None] | AudioError | Crash]
+"""By path."""
 
 _AT_A_TIME = 20_000
 
@@ -33,45 +35,45 @@ async def check_audio(
 ) -> dict[str, AudioInfo]:
     """Each clip's audio, by id. Every file is hashed, but a given content is decoded only once."""
     infos: dict[str, AudioInfo] = {}
-    file_hashes: dict[str, str | AudioError | Crash] = {}
+    files: Surveys = {}
     for part in in_parts(clips, _AT_A_TIME):
         # Clips that are cut from one file tend to stand together.
         paths = dict.fromkeys(clip.source.path for clip in part)
-        file_hashes = {path: file_hashes[path] for path in paths if path in file_hashes}
-        file_hashes |= await _map(pool, file_hash, [p for p in paths if p not in file_hashes])
-        infos |= await _check(part, file_hashes, cache, pool, problems)
+        files = {path: files[path] for path in paths if path in files}
+        files |= await _map(pool, survey, [path for path in paths if path not in files])
+        verdicts = await _verdicts({clip.source for clip in part}, files, cache, pool)
+        for clip in part:
+            if isinstance(verdict := verdicts[clip.source], AudioInfo):
+                infos[clip.id] = verdict
+            else:
+                path = clip.source.path
+                problems.append(f"{clip.origin}: the audio of {clip.id!r}, {path}: {verdict}")
     return infos
 
 
-async def _check(
-    clips: Sequence[Clip],
-    file_hashes: Mapping[str, str | AudioError | Crash],
-    cache: Cache,
-    pool: Pool,
-    problems: list[str],
-) -> dict[str, AudioInfo]:
+async def _verdicts(
+    sources: Iterable[AudioSource], files: Surveys, cache: Cache, pool: Pool
+) -> dict[AudioSource, AudioInfo | AudioError | Crash]:
+    verdicts: dict[AudioSource, AudioInfo | AudioError | Crash] = {}
     hashes: dict[AudioSource, str] = {}
-    for source in (clip.source for clip in clips):
-        if isinstance(found := file_hashes[source.path], str):
-            hashes[source] = source_hash(source, found)
+    for source in sorted(sources, key=lambda source: (source.path, source.start_ms)):
+        if not isinstance(found := files[source.path], tuple):
+            verdicts[source] = found
+        elif source.is_whole and found[1]:
+            verdicts[source] = found[1]
+        else:
+            hashes[source] = source_hash(source, found[0])
 
     known = cache.audio_infos(set(hashes.values()))
     unknown = {digest: source for source, digest in hashes.items() if digest not in known}
     inspected = await _map(pool, _inspect, list(unknown.items()))
     cache.keep_audio_infos(info for info in inspected.values() if isinstance(info, AudioInfo))
-    verdicts = known | {digest: verdict for (digest, _), verdict in inspected.items()}
-
-    infos = {}
-    for clip in clips:
-        source = clip.source
-        verdict = verdicts[hashes[source]] if source in hashes else file_hashes[source.path]
-        if isinstance(verdict, AudioInfo):
-            infos[clip.id] = verdict
-        elif isinstance(verdict, Crash) and source in hashes:
-            infos[clip.id] = Unchecked.after(verdict, "its audio can't be checked", hashes[source])
-        else:
-            problems.append(f"{clip.origin}: the audio of {clip.id!r}, {source.path}: {verdict}")
-    return infos
+    for source, digest in hashes.items():
+        verdict = known.get(digest) or inspected[digest, unknown[digest]]
+        if isinstance(verdict, Crash):
+            verdict = Unchecked.after(verdict, "its audio can't be checked", digest)
+        verdicts[source] = verdict
+    return verdicts
 
 
 async def _map(
