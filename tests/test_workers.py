@@ -143,6 +143,7 @@ async def test_audio_that_crashes_a_library_leaves_its_own_trial_pending(
     monkeypatch.setattr(upload, "_in_memory", crashing(upload._in_memory, 2))
     monkeypatch.setattr(render, "_render", crashing(render._render, 3))
     rows = [project.clip(number, seconds=1) for number in range(5)]
+    rows[1] |= {"offset": 0.1, "duration": 0.5}  # a whole WAV file isn't decoded to be checked
     project.set_clips(rows)
     project.configure(fake={"type": "openai", "base_url": server.url, "max_upload_mb": 0.03})
     await csbench.run(providers="fake", conditions=["clean", "gain:1"])

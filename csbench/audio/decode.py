@@ -68,6 +68,7 @@ def _blocks(container: Container, source: AudioSource) -> Iterator[tuple["Sample
     import numpy as np
 
     from csbench.audio.blocks import BLOCK
+    from csbench.audio.samples import FULL_SCALE
 
     parts: list[Any] = []
     to_float, held = av.AudioResampler(format="flt"), 0
@@ -75,9 +76,12 @@ def _blocks(container: Container, source: AudioSource) -> Iterator[tuple["Sample
         if held >= BLOCK:
             yield np.concatenate(parts, axis=1, dtype=np.float32), frame.sample_rate
             parts, held = [], 0
-        for converted in to_float.resample(frame):
-            parts.append(converted.to_ndarray().reshape(frame.samples, -1)[keep].T)
-            held += parts[-1].size
+        # Setting up FFmpeg's converter takes longer than decoding a short clip.
+        is_plain = frame.format.name == "s16"
+        for each in [frame] if is_plain else to_float.resample(frame):
+            samples = each.to_ndarray().reshape(frame.samples, -1)[keep].T
+            parts.append(samples / np.float32(FULL_SCALE) if is_plain else samples)
+            held += samples.size
         rate = frame.sample_rate
     if held:
         yield np.concatenate(parts, axis=1, dtype=np.float32), rate
