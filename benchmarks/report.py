@@ -1,4 +1,4 @@
-"""What report.html and trials.csv cost to write and to open, on stores of made-up trials.
+"""What the reports cost to write, and report.html to open, on stores of made-up trials.
 
 python benchmarks/report.py [CLIPS PROVIDERS CONDITIONS]
 
@@ -34,34 +34,6 @@ from csbench.storage.rows import StoredClip
 
 WORDS = """we need to check the plan before a meeting with our client about prices and delivery
 vamos revisar el contrato mañana por favor gracias equipo semana próxima cuenta pedido""".split()  # noqa: SIM905
-# In a process of its own, so that imports count.
-WRITE = """
-import gc, sys, time
-from pathlib import Path
-from csbench.api import results as api
-from csbench.report import write
-
-def timed(function):
-    def call(*arguments, **options):
-        global spent
-        started = time.process_time()
-        result = function(*arguments, **options)
-        spent += time.process_time() - started
-        return result
-    return call
-
-spent = 0
-api.stored_evidence = timed(api.stored_evidence)
-for name in ("fingerprint", "trials_csv", "render_page"):
-    setattr(write, name, timed(getattr(write, name)))
-
-gc.set_threshold(50_000)
-with api.open_results(Path(sys.argv[1])) as results:
-    settings = api.stored_scoring(results)
-    api.Scorer(settings)  # a run has loaded its normalisers by now
-    assert api.publish(results, settings).complete
-print(spent)
-"""
 
 
 def make_store(folder, clips, providers, conditions):
@@ -130,11 +102,11 @@ def seconds_to_use(page_file):
 
 def row(folder, clips, providers, conditions):
     make_store(folder, clips, providers, conditions)
-    first, again = (float(measure([sys.executable, "-c", WRITE, folder]).output) for _ in "12")
+    seconds = measure([sys.executable, "-m", "csbench", "report", "--results", folder]).seconds
     page = folder / "report.html"
     shape = f"{clips * providers * conditions:,} ({clips:,} × {providers} × {conditions})"
     size = f"{page.stat().st_size / 1e6:.1f} MB"
-    return shape, f"{first:.2f} s", f"{again:.2f} s", size, *seconds_to_use(page)
+    return shape, f"{seconds:.1f} s", size, *seconds_to_use(page)
 
 
 def main(*shape):
@@ -142,7 +114,7 @@ def main(*shape):
     for each in [shape] if shape else [(5000, 1, 1), (1000, 3, 100)]:
         with tempfile.TemporaryDirectory() as scratch:
             rows.append(row(Path(scratch), *each))
-    header = ["Trials (clips × providers × conditions)", "CPU for the page and the CSV", "Rerun"]
+    header = ["Trials (clips × providers × conditions)", "`csbench report`"]
     print_table([*header, "Page", "First chart after", "A clip open after"], rows)
 
 

@@ -216,9 +216,10 @@ async def test_only_the_audio_that_was_heard_is_embedded_or_linked(project, monk
         csbench.write_report(details=-1)
 
 
-async def test_every_clip_gets_one_condition_before_any_gets_more(project, monkeypatch):
+@pytest.mark.parametrize("limit", [("_DETAIL_BYTES", 2100), ("_MOST_TRIALS", 4)])
+async def test_every_clip_gets_one_condition_before_any_gets_more(project, monkeypatch, limit):
     project.add_clips(3)
-    monkeypatch.setattr(clips, "_DETAIL_BYTES", 2100)
+    monkeypatch.setattr(clips, *limit)
     await csbench.run(providers="fake", conditions=["clean", "gain:1", "gain:2"])
     page, data = read_page("results")
     assert [takes[0]["condition"] for takes in data["details"]] == ["clean"] * 3

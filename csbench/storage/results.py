@@ -4,7 +4,7 @@ import sqlite3
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import chain, starmap
+from itertools import starmap
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -34,6 +34,7 @@ from csbench.version import code_version
 T = TypeVar("T")
 
 STORE = "results.sqlite"
+_ROWS_AT_A_TIME = 128
 _HEARING = "clip_id = ? AND condition = ? AND draw = ?"
 _TRIAL = f"provider = ? AND {_HEARING}"
 _NOT_ASKED = Problem("pending", "interrupted", "the run ended before this trial was answered")
@@ -264,10 +265,17 @@ class Results:
         """In the manifest's order, a few clips at a time, so that a reader holds up no run."""
         query = f"""SELECT {columns} FROM trials WHERE provider = ? AND clip_id = ? AND {where}
                     ORDER BY condition, draw"""
-        for clips in in_parts(self.clips if provider in self.providers else (), 32):
+        clips = iter(self.clips if provider in self.providers else ())
+        while True:
             with self.transaction():
-                found = [self._db.execute(query, [provider, c, *values]).fetchall() for c in clips]
-            yield from chain(*found)
+                found: list[rows.Row] = []
+                for clip in clips:
+                    found += self._db.execute(query, [provider, clip, *values])
+                    if len(found) >= _ROWS_AT_A_TIME:
+                        break
+            if not found:
+                return
+            yield from found
 
     def _undo(self, old: StoredClip, new: StoredClip) -> None:
         if _as_heard(old) != _as_heard(new):

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import accumulate, chain, groupby, takewhile
 from operator import attrgetter
 
@@ -23,15 +23,16 @@ from csbench.scoring.scorer import Scorer
 # With the chart library and the tables, these keep a page under 15 MB, and quick to write.
 _MOST_DETAILED = 300
 _DETAIL_BYTES = 4_000_000
+_MOST_TRIALS = 50_000  # more than those bytes can hold
 _LIST_BYTES = 3_000_000
 _PREVIEW_CHARACTERS = 200
 _SYSTEM_AND_CLIP = attrgetter("trial.provider", "trial.clip_id", "trial.condition")
 
-Tally = tuple[int, int, str]
+Errors = tuple[int, int, str]
 """Errors, words, and the status if some trial was not answered."""
 
 
-class Catalogue:
+class ClipList:
     def __init__(
         self, summary: Summary, evidence: Evidence, players: Players, details: int | None
     ) -> None:
@@ -45,7 +46,7 @@ class Catalogue:
         """The one whose mistakes are counted."""
         self.mistakes = Mistakes()
         self.notes: list[str] = []
-        self._in_part = 0
+        self._in_part: set[str] = set()
         self._cut: set[str] = set()
 
         worst = self._worst_first(several=len(conditions) > 1)
@@ -53,11 +54,12 @@ class Catalogue:
         candidates = worst[: _MOST_DETAILED if details is None else details]
         fit = self._room_for(worst)
         self._results: dict[str, list[TrialResult]] = {clip: [] for clip in candidates}
-        self._figures: dict[Tally | None, int] = {None: 0}
+        self._figures: dict[Errors | None, int] = {None: 0}
         """Each distinct figure, with its place in the page's table of them."""
         self._cells = {c: [0] * len(self._systems) for c in worst[: max(fit, len(candidates))]}
         """For each clip and system, the place of its figure."""
-        self._gather()
+        whole = max(_MOST_TRIALS * self.total // (len(summary.trials) or 1), 1)
+        self._gather(set(candidates[:whole] if details is None else candidates))
         detailed = self._details(candidates, _DETAIL_BYTES if details is None else math.inf)
         listed = [(c, self._preview(c), self._cells[c]) for c in worst[: max(fit, len(detailed))]]
         figures = [each and (_shown(*each), *each) for each in self._figures]
@@ -91,19 +93,28 @@ class Catalogue:
         reference = self._evidence.reference(clip)[0]
         return reference.text[:_PREVIEW_CHARACTERS] if reference else None
 
-    def _gather(self) -> None:
+    def _gather(self, whole: Collection[str]) -> None:
         """A system's draws of a clip follow each other, and are pooled."""
         shown = (result for result in self._summary.trials if result.trial.clip_id in self._cells)
         for (provider, clip, condition), draws in groupby(shown, _SYSTEM_AND_CLIP):
             errors, words, status = 0, 0, ""
             for result in draws:
                 if clip in self._results:
-                    self._results[clip].append(result)
+                    self._keep(result, is_whole=clip in whole)
                 if result.scores and (wer := result.scores.wer):
                     errors, words = errors + wer.errors, words + wer.reference_length
                 status = status if result.status == "answered" else result.status
             place = self._figures.setdefault((errors, words, status), len(self._figures))
             self._cells[clip][self._systems[provider, condition]] = place
+
+    def _keep(self, result: TrialResult, *, is_whole: bool) -> None:
+        """Of a clip that there won't be room for whole, only a take to open on."""
+        clip, hearing = result.trial.clip_id, result.trial.hearing
+        kept = self._results[clip]
+        if is_whole or not kept or hearing in (kept[0].trial.hearing, (clip, self.condition, 0)):
+            kept.append(result)
+        else:
+            self._in_part.add(clip)
 
     def _details(self, clips: Sequence[str], room: float) -> list[list[msgspec.Raw]]:
         """The takes of the first clips: one for each, and then their others while there is room."""
@@ -126,7 +137,8 @@ class Catalogue:
                 self._cut.add(trial.clip_id)
             if (trial.condition, trial.draw) == (self.condition, 0) and alignments:
                 self.mistakes.add(trial.clip_id, alignments)
-        self._in_part = sum(len(own) < len(takes[clip]) for clip, own in details.items())
+        short = {clip for clip, own in details.items() if len(own) < len(takes[clip])}
+        self._in_part = (self._in_part | short) & details.keys()
         return list(details.values())
 
     def _takes(self, clip: str) -> list[list[TrialResult]]:
@@ -154,7 +166,7 @@ class Catalogue:
         if self._in_part:
             self.notes.append(
                 f"For want of room, conditions other than {self.condition} are left out of the "
-                f"details of {counted(self._in_part, 'clip')}."
+                f"details of {counted(len(self._in_part), 'clip')}."
             )
         if self._cut:
             self.notes.append(

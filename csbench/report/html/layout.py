@@ -7,7 +7,7 @@ from csbench.records import Record
 from csbench.report import overview, robustness_tables
 from csbench.report.html import charts, enhancement
 from csbench.report.html.charts import Chart, Part
-from csbench.report.html.clips import Catalogue
+from csbench.report.html.clips import ClipList
 from csbench.report.summary import Summary
 from csbench.report.tables import Block, Table, where
 
@@ -21,7 +21,7 @@ class Section(Record, frozen=True):
         return any(isinstance(block, Chart) for _, blocks in self.parts for block in blocks)
 
 
-def lay_out(summary: Summary, body: dict[str, list[Block]], clips: Catalogue) -> list[Section]:
+def lay_out(summary: Summary, body: dict[str, list[Block]], clips: ClipList) -> list[Section]:
     """`body` is the Markdown report's. What is given no place of its own joins the overview."""
     rest = {title: each for title, each in body.items() if title != "Metrics per provider and clip"}
 
@@ -80,7 +80,7 @@ def _has_content(part: Part) -> bool:
     return any(not isinstance(block, Table) or block.rows for block in part[1])
 
 
-def _mistakes(clips: Catalogue) -> list[Part]:
+def _mistakes(clips: ClipList) -> list[Part]:
     found = clips.mistakes
     parts: list[Part] = [
         ("The commonest errors", [*found.commonest()]),

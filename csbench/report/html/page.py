@@ -65,13 +65,13 @@ def render_page(
     from csbench.report.html import lead
     from csbench.report.html.audio import Players
     from csbench.report.html.chart_library import plotly_script
-    from csbench.report.html.clips import Catalogue
+    from csbench.report.html.clips import ClipList
     from csbench.report.html.filters import FILTERS
     from csbench.report.html.layout import lay_out
 
     players = Players(evidence, folder, embed=options.embed_audio)
-    catalogue = Catalogue(summary, evidence, players, options.details)
-    layout = lay_out(summary, body, catalogue)
+    clips = ClipList(summary, evidence, players, options.details)
+    layout = lay_out(summary, body, clips)
     scripts = ['"use strict";\n' + _assets(_SCRIPTS)]
     if any(section.has_chart for section in layout):
         scripts.append(plotly_script())
@@ -93,7 +93,7 @@ def render_page(
         findings=lead.findings(summary),
         disclaimer=DISCLAIMER,
         sections=layout,
-        clips=catalogue.data,
+        clips=clips.data,
         embedded=players.embedded,
     )
     return page.encode()
