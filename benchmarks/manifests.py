@@ -16,7 +16,7 @@ from measure import measure, print_table
 
 READ = """
 import pathlib, sys, time
-from csbench.formats.dataset import read_dataset
+from csbench.formats.datasets.read import read_dataset
 problems = []
 clips = read_dataset(pathlib.Path(sys.argv[1]), None, problems)
 assert len(clips) == int(sys.argv[2]) and not problems

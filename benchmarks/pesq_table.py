@@ -21,8 +21,8 @@ from csbench.conditions.condition import RATE, Condition
 from csbench.conditions.corpora import audio_files
 from csbench.conditions.planner import Planner
 from csbench.conditions.render import render
+from csbench.executors import process_pool
 from csbench.records import AudioSource, Clip
-from csbench.workers import process_pool
 
 PUBLISHED = {
     "gnoise": (2.86, 1.72, 1.15, 1.04),

@@ -20,11 +20,11 @@ from pathlib import Path
 from corpora import COMMON
 from measure import measure, print_table
 
+from csbench.api.config import load_config
 from csbench.audio.identity import file_hash
 from csbench.conditions.catalog import Catalog
 from csbench.conditions.planner import Planner
-from csbench.config import load_config
-from csbench.formats.dataset import read_dataset
+from csbench.formats.datasets.read import read_dataset
 from csbench.providers.registry import select_providers
 from csbench.records import AudioInfo, Rendered, Response
 from csbench.storage.cache import Cache, request_key

@@ -16,7 +16,7 @@ from pathlib import Path
 from types import ModuleType
 
 from csbench.errors import CsbenchError, InputError
-from csbench.paths import expanded
+from csbench.files import expanded
 from csbench.records import Record
 
 _OURS = Path(__file__).parent

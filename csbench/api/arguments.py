@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from csbench.api import AnyPath
-from csbench.config import Config
+from csbench.api.config import Config
 from csbench.errors import InputError
 
 if TYPE_CHECKING:

@@ -6,17 +6,17 @@ from pathlib import Path
 
 from csbench.api import AnyPath
 from csbench.api.arguments import check_counts
+from csbench.api.config import load_config
 from csbench.attacks.jobs import VERSION, Utterance, Work
 from csbench.attacks.schedule import run_pgd, run_universal
 from csbench.attacks.target import find_target
-from csbench.cluster import open_pool
 from csbench.conditions.attacks import Attack, AttackFolder, Method
 from csbench.conditions.catalog import Catalog
 from csbench.conditions.recipe import Resource, digest
 from csbench.conditions.scenarios import ATTACK_SNRS
-from csbench.config import load_config
 from csbench.errors import DatasetError, InputError, first_few
-from csbench.formats.dataset import read_dataset
+from csbench.executors.cluster import open_pool
+from csbench.formats.datasets.read import read_dataset
 from csbench.records import AudioInfo, Clip, Record
 from csbench.runner.check import Unchecked, check_audio
 from csbench.storage.cache import Cache

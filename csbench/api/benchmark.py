@@ -6,12 +6,12 @@ from typing import Any, Literal, Unpack, overload
 
 from csbench.api import AnyPath
 from csbench.api.arguments import as_list, check_counts, choose_conditions
+from csbench.api.config import Config, load_config
 from csbench.api.results import apply_scoring, publish
 from csbench.api.scoring_options import ScoringOptions, scoring_settings
 from csbench.audio.quality.model import choose_model
-from csbench.cluster import open_pool
-from csbench.config import Config, load_config
 from csbench.errors import InputError
+from csbench.executors.cluster import open_pool
 from csbench.formats.limits import MOST_DRAWS
 from csbench.providers.plugins import make_importable
 from csbench.providers.registry import DEFAULT_PROVIDER

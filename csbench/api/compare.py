@@ -10,20 +10,20 @@ from typing import Unpack
 import msgspec
 
 from csbench.api import AnyPath
+from csbench.api.config import load_config
 from csbench.api.scoring_options import ScoringOptions, scoring_settings, side_by_side
 from csbench.api.texts import as_transcript
-from csbench.config import load_config
 from csbench.errors import DatasetError, InputError, counted, first_few
-from csbench.formats.transcripts import Document, read_transcripts
+from csbench.formats.transcripts.read import Document, read_transcripts
 from csbench.records import Transcript, Trial
 from csbench.report.analysis import Analysis
 from csbench.report.grouping import Grouping
 from csbench.report.summary import Provenance, Summary, TrialResult
 from csbench.runner.bulk import BulkScorer
-from csbench.scoring.alignment import Alignment
 from csbench.scoring.language_tags import languages_of
 from csbench.scoring.scorer import Scorer
 from csbench.storage.views import timestamp
+from csbench.text.alignment import Alignment
 from csbench.text.languages import language_codes
 from csbench.version import __version__
 

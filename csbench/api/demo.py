@@ -5,7 +5,7 @@ from pathlib import Path
 
 from csbench.api import AnyPath
 from csbench.errors import InputError, first_few
-from csbench.storage.files import storage_errors
+from csbench.files import storage_errors
 
 _FILES = (
     "csbench.toml",

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from csbench.api import AnyPath
 from csbench.api.arguments import as_list
-from csbench.config import load_config
+from csbench.api.config import load_config
 from csbench.errors import InputError
 from csbench.report.gate import (
     Gate,

@@ -9,28 +9,27 @@ import msgspec
 
 from csbench.api import AnyPath
 from csbench.api.arguments import check_counts, choose_conditions
+from csbench.api.config import load_config
 from csbench.audio.scratch import scratch_folder
-from csbench.cluster import open_pool
 from csbench.conditions.condition import Condition
 from csbench.conditions.enhancers.preparation import stays_here
 from csbench.conditions.planner import Planner
 from csbench.conditions.recipe import Recipe, digest
 from csbench.conditions.render import render
 from csbench.conditions.rendering import retime
-from csbench.config import load_config
 from csbench.errors import DatasetError, InputError, counted, first_few
-from csbench.formats import audio_folder_export as export
-from csbench.formats.dataset import read_dataset
+from csbench.executors import Crash, Pool, on_coordinator
+from csbench.executors.cluster import open_pool
+from csbench.files import pretty_json, storage_errors, write_file
+from csbench.formats.datasets import audio_folder_export as export
+from csbench.formats.datasets.read import read_dataset
 from csbench.records import Clip, Json, Label, Record
 from csbench.runner.busy import each_with_notices
 from csbench.runner.check import check_audio
 from csbench.runner.render import batch_size
 from csbench.storage.cache import Cache
-from csbench.storage.files import pretty_json, storage_errors
 from csbench.storage.names import FolderNames
 from csbench.version import __version__
-from csbench.workers import Crash, Pool, on_coordinator
-from csbench.writing import write_file
 
 log = logging.getLogger("csbench")
 

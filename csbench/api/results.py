@@ -7,8 +7,8 @@ from typing import TypedDict, Unpack
 from msgspec.structs import replace
 
 from csbench.api import AnyPath
+from csbench.api.config import load_config
 from csbench.api.scoring_options import ScoringOptions, scoring_settings, side_by_side
-from csbench.config import load_config
 from csbench.errors import InputError
 from csbench.report.analysis import Analysis
 from csbench.report.evidence import stored_evidence
@@ -90,7 +90,7 @@ async def rescore(
     **options: Unpack[ScoringOptions],
 ) -> Summary:
     """Score a results folder again, with the current references, and refresh its reports."""
-    from csbench.cluster import open_pool
+    from csbench.executors.cluster import open_pool
     from csbench.runner.dataset import update_references
     from csbench.runner.schedule import score_unscored
     from csbench.runner.settle import take_up_again

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from csbench.api import AnyPath
-from csbench.config import Config, Section
+from csbench.api.config import Config, Section
 from csbench.errors import InputError, about_settings, is_unicode
 from csbench.formats.files import read_text
 from csbench.formats.limits import LARGEST_SETTINGS

@@ -14,8 +14,8 @@ from csbench.audio.encode import to_flac
 from csbench.conditions.attacks import AttackFolder
 from csbench.conditions.condition import RATE
 from csbench.errors import InputError
+from csbench.executors import Crash, Pool, in_pool
 from csbench.records import Record
-from csbench.workers import Crash, Pool, in_pool
 
 T = TypeVar("T")
 

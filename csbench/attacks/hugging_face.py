@@ -9,10 +9,10 @@ from torch.nn.functional import cross_entropy, ctc_loss, pad
 from csbench.attacks.victim import Example, Victim
 from csbench.audio.samples import Samples
 from csbench.errors import InputError
-from csbench.providers.transformers import Transformers
-from csbench.providers.transformers_engine import RATE, SHORTEST, Recogniser, cut_at_pauses
-from csbench.providers.transformers_model import Checkpoint
-from csbench.workers import threads
+from csbench.executors import threads
+from csbench.providers.local.transformers import Transformers
+from csbench.providers.local.transformers_engine import RATE, SHORTEST, Recogniser, cut_at_pauses
+from csbench.providers.local.transformers_model import Checkpoint
 
 
 class HuggingFace(Victim):

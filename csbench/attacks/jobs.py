@@ -14,10 +14,9 @@ from csbench.conditions.effects.attacks import added_within
 from csbench.conditions.effects.levels import in_16_bits, read
 from csbench.conditions.recipe import Resource, digest
 from csbench.errors import InputError
+from csbench.executors import on_coordinator
+from csbench.files import storage_errors, write_file
 from csbench.records import Record
-from csbench.storage.files import storage_errors
-from csbench.workers import on_coordinator
-from csbench.writing import write_file
 
 if TYPE_CHECKING:
     from csbench.attacks.victim import Example
@@ -46,7 +45,7 @@ class Work(Record, frozen=True):
 def try_out(target: Target) -> int | None:
     """Load the model. Gives the most workers that it should have."""
     from csbench.attacks.victim import load
-    from csbench.providers.transformers_device import most_workers
+    from csbench.providers.local.transformers_device import most_workers
 
     load(target)
     return most_workers(target.device)

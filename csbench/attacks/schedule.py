@@ -14,8 +14,8 @@ from csbench.attacks.fit import Fitting, saved_fit
 from csbench.attacks.jobs import Problems, Utterance, Work
 from csbench.conditions.attacks import DESCRIPTION
 from csbench.errors import CsbenchError, InputError
-from csbench.storage.files import pretty_json, storage_errors
-from csbench.workers import Crash, Needs, Pool, each_in_pool, ready
+from csbench.executors import Crash, Needs, Pool, each_in_pool, ready
+from csbench.files import pretty_json, storage_errors
 
 log = logging.getLogger("csbench")
 

@@ -10,8 +10,8 @@ from csbench import usercode
 from csbench.attacks.target import Target
 from csbench.audio.samples import Samples
 from csbench.errors import InputError
+from csbench.executors import threads
 from csbench.records import Record
-from csbench.workers import threads
 
 Loss = Callable[[torch.Tensor], torch.Tensor]
 

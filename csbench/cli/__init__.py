@@ -32,7 +32,7 @@ class _Commands(click.Group):
             raise  # click ends quietly, as a pipeline expects
         except (CsbenchError, OSError) as error:
             from csbench.cli.terminal import printable
-            from csbench.storage.files import explained
+            from csbench.files import explained
 
             said = explained(error) if isinstance(error, OSError) else str(error)
             click.echo(f"Error: {printable(said)}", err=True)

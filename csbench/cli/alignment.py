@@ -7,7 +7,7 @@ import click
 from rich.cells import cell_len
 
 from csbench.cli.terminal import printable
-from csbench.scoring.alignment import Alignment
+from csbench.text.alignment import Alignment
 
 _COLOURS = {"S": "yellow", "D": "red", "I": "cyan"}
 _MARGIN = len("ref  ")

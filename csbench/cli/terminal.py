@@ -69,8 +69,8 @@ def _wrapped(sentence: str) -> str:
 
 
 def print_json(summary: "Summary") -> NoReturn:
+    from csbench.files import pretty_json
     from csbench.report.as_json import summary_json
-    from csbench.storage.files import pretty_json
 
     click.echo(pretty_json(summary_json(summary)), nl=False)
     sys.exit(1 if summary.problems() else 0)

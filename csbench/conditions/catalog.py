@@ -18,7 +18,7 @@ from csbench.conditions.perturbations import ALIASES, BUILT_IN, SUITES, recorded
 from csbench.conditions.scenarios import NOT_PERTURBATIONS, SCENARIOS
 from csbench.conditions.settings import Custom, Settings, convert
 from csbench.errors import InputError, missing_extra
-from csbench.paths import expanded
+from csbench.files import expanded
 from csbench.records import CLEAN, Json
 
 Chain = tuple[Step, ...]

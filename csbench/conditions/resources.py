@@ -9,7 +9,7 @@ from csbench import usercode
 from csbench.audio.identity import file_hash
 from csbench.conditions.recipe import Resource
 from csbench.errors import AudioError, InputError
-from csbench.paths import expanded
+from csbench.files import expanded
 from csbench.records import AudioSource
 
 

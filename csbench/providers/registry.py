@@ -18,21 +18,30 @@ log = logging.getLogger("csbench")
 
 DEFAULT_PROVIDER = "whisper"
 BUILT_IN: dict[str, dict[Mode, str]] = {
-    "assemblyai": {"batch": "assemblyai:AssemblyAI", "streaming": "assemblyai:AssemblyAIStream"},
-    "azure": {"batch": "azure:Azure"},
-    "deepgram": {"batch": "deepgram:Deepgram", "streaming": "deepgram:DeepgramStream"},
-    "elevenlabs": {"batch": "elevenlabs:ElevenLabs", "streaming": "elevenlabs:ElevenLabsStream"},
-    "gladia": {"batch": "gladia:Gladia"},
-    "groq": {"batch": "groq:Groq"},
-    "mistral": {"batch": "mistral:Mistral"},
-    "openai": {"batch": "openai:OpenAI", "streaming": "openai_stream:OpenAIStream"},
-    "soniox": {"batch": "soniox:Soniox", "streaming": "soniox:SonioxStream"},
-    "speechmatics": {
-        "batch": "speechmatics:Speechmatics",
-        "streaming": "speechmatics:SpeechmaticsStream",
+    "assemblyai": {
+        "batch": "vendors.assemblyai:AssemblyAI",
+        "streaming": "vendors.assemblyai:AssemblyAIStream",
     },
-    "transformers": {"batch": "transformers:Transformers"},
-    "whisper": {"batch": "whisper:Whisper"},
+    "azure": {"batch": "vendors.azure:Azure"},
+    "deepgram": {
+        "batch": "vendors.deepgram:Deepgram",
+        "streaming": "vendors.deepgram:DeepgramStream",
+    },
+    "elevenlabs": {
+        "batch": "vendors.elevenlabs:ElevenLabs",
+        "streaming": "vendors.elevenlabs:ElevenLabsStream",
+    },
+    "gladia": {"batch": "vendors.gladia:Gladia"},
+    "groq": {"batch": "vendors.groq:Groq"},
+    "mistral": {"batch": "vendors.mistral:Mistral"},
+    "openai": {"batch": "vendors.openai:OpenAI", "streaming": "vendors.openai_stream:OpenAIStream"},
+    "soniox": {"batch": "vendors.soniox:Soniox", "streaming": "vendors.soniox:SonioxStream"},
+    "speechmatics": {
+        "batch": "vendors.speechmatics:Speechmatics",
+        "streaming": "vendors.speechmatics:SpeechmaticsStream",
+    },
+    "transformers": {"batch": "local.transformers:Transformers"},
+    "whisper": {"batch": "local.whisper:Whisper"},
 }
 _MODE = re.compile(r"(.+?)(?:@(batch|stream(?:ing)?|live|realtime))?", re.I | re.S)
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
+from csbench.files import pretty_json
 from csbench.records import Json
 from csbench.report.enhancement_json import study_json
 from csbench.report.summary import DISCLAIMER, Comparison, Summary, System, TrialResult
 from csbench.scoring.scores import METRICS, NO_REFERENCE, not_available
-from csbench.storage.files import pretty_json
 from csbench.storage.packed import in_parts
 
 FORMAT_VERSION = 1

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 from csbench.report.tables import Block, Table
-from csbench.scoring.alignment import Alignment
+from csbench.text.alignment import Alignment
 
 _MOST_WORDS = 12
 _MOST_PLACES = 200

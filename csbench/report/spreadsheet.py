@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from csbench.writing import replacing
+from csbench.files import replacing
 
 Line = Sequence[object]
 

@@ -7,13 +7,13 @@ from functools import cache
 from itertools import chain, count
 from pathlib import Path
 
+from csbench.files import storage_errors
 from csbench.records import CLEAN, Trial
 from csbench.report.rows import Cell, Row, clip_of, draw_of
 from csbench.report.spreadsheet import Line, delimited
 from csbench.scoring.counts import divided
 from csbench.scoring.scorer import Scorer
 from csbench.scoring.scores import CER, WER, Metric
-from csbench.storage.files import storage_errors
 from csbench.storage.names import FolderNames
 from csbench.storage.ownership import make_way
 from csbench.storage.packed import in_parts

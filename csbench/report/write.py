@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from csbench.errors import InputError
+from csbench.files import replacing, storage_errors, write_file
 from csbench.report.as_json import errors_json, report_json
 from csbench.report.evidence import Evidence
 from csbench.report.html.page import PageOptions, fingerprint, is_current, render_page
@@ -11,10 +12,8 @@ from csbench.report.markdown import render_markdown
 from csbench.report.sections import sections
 from csbench.report.summary import Summary
 from csbench.report.trials_csv import write_trials
-from csbench.storage.files import storage_errors
 from csbench.storage.ownership import REPORTS, make_way
 from csbench.storage.results import STORE
-from csbench.writing import replacing, write_file
 
 
 def write_reports(

@@ -11,7 +11,8 @@ from csbench.conditions.catalog import Catalog
 from csbench.conditions.condition import Condition
 from csbench.conditions.planner import Planner
 from csbench.errors import DatasetError
-from csbench.formats.dataset import read_dataset
+from csbench.executors import Pool
+from csbench.formats.datasets.read import read_dataset
 from csbench.providers.registry import import_libraries, select_providers
 from csbench.providers.settings import ProviderSettings
 from csbench.records import AudioInfo
@@ -28,7 +29,6 @@ from csbench.runner.stimuli import Stimuli
 from csbench.scoring.settings import ScoringSettings
 from csbench.storage.cache import Cache
 from csbench.storage.results import Results
-from csbench.workers import Pool
 
 
 class Setup(msgspec.Struct, frozen=True, kw_only=True):

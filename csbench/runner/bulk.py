@@ -30,7 +30,7 @@ class BulkScorer(ExitStack):
         """Start the workers if this much text calls for them. They load while it is being read."""
         effort = max(_SLOW_NORMALIZERS.get(name, 1) for name in self._settings.normalizers)
         if self._pool is None and characters * effort >= _CHARACTERS_WORTH_A_POOL:
-            from csbench.workers import cores, process_pool
+            from csbench.executors import cores, process_pool
 
             self._pool = self.enter_context(process_pool())
             for _ in range(cores()):
@@ -40,7 +40,7 @@ class BulkScorer(ExitStack):
         self.expect(sum([len(item[0].text) * (1 + len(item[1])) for item in items]))
         if self._pool is None:
             return _score(self._settings, items)
-        from csbench.workers import cores
+        from csbench.executors import cores
 
         size = min(max(len(items) // (8 * cores()), 1), 4000)
         packed = map(msgspec.msgpack.encode, in_parts(items, size))  # a tenth of pickle's time

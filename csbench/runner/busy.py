@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import anyio
 
+from csbench.executors import Crash, Pool, each_in_pool
 from csbench.runner.tasks import task_group
-from csbench.workers import Crash, Pool, each_in_pool
 
 log = logging.getLogger("csbench")
 Item = TypeVar("Item")

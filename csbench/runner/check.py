@@ -6,11 +6,11 @@ from typing import TypeVar
 from csbench.audio.identity import source_hash
 from csbench.audio.inspect import inspect, survey
 from csbench.errors import AudioError
+from csbench.executors import Crash, Pool, map_in_pool
 from csbench.providers.failure import Cause, Failure
 from csbench.records import AudioInfo, AudioSource, Clip, Problem
 from csbench.storage.cache import Cache
 from csbench.storage.packed import in_parts
-from csbench.workers import Crash, Pool, map_in_pool
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

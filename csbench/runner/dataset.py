@@ -10,10 +10,10 @@ import msgspec
 
 from csbench.audio.identity import file_hash, source_hash
 from csbench.errors import AudioError, DatasetError, InputError, counted, first_few
-from csbench.formats.dataset import locate, read_dataset
-from csbench.formats.ground_truth import paired, read_ground_truth, updated
+from csbench.files import relative_path
+from csbench.formats.datasets.ground_truth import paired, read_ground_truth, updated
+from csbench.formats.datasets.read import locate, read_dataset
 from csbench.records import AudioInfo, Clip, Record, Transcript
-from csbench.storage.files import relative_path
 from csbench.storage.results import Results
 from csbench.storage.rows import StoredClip
 

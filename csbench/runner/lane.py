@@ -13,19 +13,19 @@ import anyio
 from msgspec.structs import replace
 
 from csbench.errors import AudioError, CsbenchError
+from csbench.executors import Crash, Pool, in_pool
 from csbench.providers.failure import Cause, Failure
 from csbench.records import CLEAN, Entry, Problem, Response
-from csbench.runner.backend import Backend
 from csbench.runner.busy import side_by_side
 from csbench.runner.plan import Job, Plan
 from csbench.runner.recorder import Recorder
 from csbench.runner.render import rendered_again
-from csbench.runner.retry import Retrier
 from csbench.runner.tasks import Grace, task_group
-from csbench.runner.throttle import Throttle
+from csbench.runner.transport.backend import Backend
+from csbench.runner.transport.retry import Retrier
+from csbench.runner.transport.throttle import Throttle
 from csbench.storage.cache import Cache
 from csbench.storage.packed import in_parts
-from csbench.workers import Crash, Pool, in_pool
 
 log = logging.getLogger("csbench")
 

@@ -18,6 +18,7 @@ from csbench.conditions.enhancers.preparation import stays_here
 from csbench.conditions.recipe import Recipe, Resource, digest
 from csbench.conditions.rendering import as_heard
 from csbench.errors import InputError, counted
+from csbench.executors import Crash, Pool, in_pool
 from csbench.records import CLEAN, AudioSource, ConditionInfo, Quality, Record
 from csbench.runner.busy import each_with_notices
 from csbench.runner.render import as_before
@@ -25,7 +26,6 @@ from csbench.runner.stimuli import Stimuli, Stimulus
 from csbench.storage.cache import Cache
 from csbench.storage.packed import in_parts
 from csbench.storage.results import Results
-from csbench.workers import Crash, Pool, in_pool
 
 if TYPE_CHECKING:
     from csbench.audio.samples import Samples

@@ -12,6 +12,8 @@ from anyio.streams.memory import MemoryObjectReceiveStream
 from msgspec.structs import replace
 
 from csbench.errors import StorageError
+from csbench.executors import Crash, Pool, in_batch, in_pool
+from csbench.files import storage_errors
 from csbench.providers.base import Parser
 from csbench.records import CLEAN, Entry, Trial
 from csbench.runner.busy import side_by_side
@@ -19,12 +21,10 @@ from csbench.runner.progress import Tally
 from csbench.runner.settle import Settled, Unsettled, parsed, set_aside, settle, unreadable
 from csbench.runner.tasks import GRACE_SECONDS, task_group
 from csbench.scoring.settings import ScoringSettings
-from csbench.storage.files import storage_errors
 from csbench.storage.packed import in_parts
 from csbench.storage.results import Results
 from csbench.storage.views import write_view
 from csbench.text.recipes.own import find_own
-from csbench.workers import Crash, Pool, in_batch, in_pool
 
 log = logging.getLogger("csbench")
 

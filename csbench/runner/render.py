@@ -16,13 +16,13 @@ from csbench.conditions.condition import ENHANCE
 from csbench.conditions.enhancers.preparation import stays_here
 from csbench.conditions.recipe import Recipe
 from csbench.errors import AudioError, EnhancerError, InputError, counted
+from csbench.executors import Crash, Pool, in_pool, map_in_pool, on_coordinator
+from csbench.files import storage_errors
 from csbench.records import AudioInfo, AudioSource, Problem, Rendered
 from csbench.runner.busy import each_with_notices
 from csbench.storage.cache import Cache
-from csbench.storage.files import storage_errors
 from csbench.storage.packed import in_parts
 from csbench.storage.renderings import RenderingFiles, write_rendering
-from csbench.workers import Crash, Pool, in_pool, map_in_pool, on_coordinator
 
 log = logging.getLogger("csbench")
 

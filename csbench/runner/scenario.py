@@ -8,10 +8,10 @@ from csbench.audio.quality import RATE
 from csbench.audio.quality.model import choose_model
 from csbench.conditions.scenarios import DATA_SETS, has_accent, social_clips, well_recorded
 from csbench.errors import InputError, counted
+from csbench.executors import Crash, Pool, each_in_pool
 from csbench.records import AudioInfo, AudioSource, Clip, Quality
 from csbench.runner.check import Unchecked
 from csbench.storage.cache import Cache
-from csbench.workers import Crash, Pool, each_in_pool
 
 log = logging.getLogger("csbench")
 

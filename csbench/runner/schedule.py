@@ -7,24 +7,24 @@ from contextlib import nullcontext
 
 import anyio
 
+from csbench.executors import Pool
 from csbench.providers.base import Local
 from csbench.providers.polled import Polled
 from csbench.providers.remote import Direct
 from csbench.providers.streaming import Streaming
-from csbench.runner.backend import Backend
 from csbench.runner.budget import Budget
 from csbench.runner.lane import Lane, Shared
-from csbench.runner.local import LocalBackend
 from csbench.runner.plan import Plan
-from csbench.runner.polled import PolledBackend
 from csbench.runner.progress import Display
 from csbench.runner.recorder import Recorder
-from csbench.runner.remote import DirectBackend
-from csbench.runner.streaming import StreamingBackend
+from csbench.runner.transport.backend import Backend
+from csbench.runner.transport.local import LocalBackend
+from csbench.runner.transport.polled import PolledBackend
+from csbench.runner.transport.remote import DirectBackend
+from csbench.runner.transport.streaming import StreamingBackend
 from csbench.scoring.settings import ScoringSettings
 from csbench.storage.cache import Cache
 from csbench.storage.results import Results
-from csbench.workers import Pool
 
 
 async def run_plans(

@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from csbench.conditions.rendering import as_heard
+from csbench.executors import Crash, on_coordinator
 from csbench.providers.base import Parser
 from csbench.providers.failure import Cause, Failure
 from csbench.records import Entry, Json, Problem, Record, Rendered, Transcript, Trial
@@ -18,7 +19,6 @@ from csbench.storage.packed import in_parts
 from csbench.storage.results import Results
 from csbench.storage.views import has_view, write_view
 from csbench.text.recipes.own import OwnCode, located
-from csbench.workers import Crash, on_coordinator
 
 _SCORING = "scoring"
 _HAD_FAILED = ". It had failed with "

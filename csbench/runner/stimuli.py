@@ -13,10 +13,10 @@ from csbench.conditions.condition import Condition
 from csbench.conditions.planner import Planner
 from csbench.conditions.recipe import Recipe
 from csbench.errors import first_few
+from csbench.files import relative_path
 from csbench.records import AudioInfo, AudioSource, Clip, Hearing, Problem, Record, Rendered
 from csbench.runner.check import Unchecked
 from csbench.runner.render import Renderer
-from csbench.storage.files import relative_path
 from csbench.storage.packed import Packed, in_parts
 from csbench.storage.results import Results
 from csbench.storage.rows import StoredRendering

@@ -2,8 +2,8 @@
 
 from rapidfuzz.distance import Levenshtein
 
-from csbench.scoring.alignment import Alignment
 from csbench.scoring.counts import ErrorRate
+from csbench.text.alignment import Alignment
 
 _LONG = 1000
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 
 from rapidfuzz.distance import Levenshtein
 
-from csbench.scoring.alignment import find_edits
 from csbench.scoring.annotations import Annotations
 from csbench.scoring.assignment import best_mapping
 from csbench.scoring.wer import WordErrors, word_errors
+from csbench.text.alignment import find_edits
 
 
 def cp_word_errors(reference: Annotations, hypothesis: Annotations) -> WordErrors:

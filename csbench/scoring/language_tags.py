@@ -6,8 +6,8 @@ from functools import cached_property
 from itertools import pairwise
 
 from csbench.records import Segment, Transcript, Word
-from csbench.scoring.alignment import Alignment
 from csbench.scoring.annotations import Annotations
+from csbench.text.alignment import Alignment
 from csbench.text.languages import language_code
 from csbench.text.normalizer import Languages
 from csbench.text.scripts import is_latin, script_tagger

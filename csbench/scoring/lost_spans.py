@@ -5,10 +5,10 @@ from itertools import groupby
 from typing import ClassVar, Literal
 
 from csbench.records import Record
-from csbench.scoring.alignment import Alignment
 from csbench.scoring.annotations import Annotations
 from csbench.scoring.counts import Counts
 from csbench.scoring.language_tags import LanguageView
+from csbench.text.alignment import Alignment
 
 
 class LostSpan(Record, frozen=True):

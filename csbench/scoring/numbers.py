@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from csbench.scoring.alignment import Alignment
 from csbench.scoring.counts import Share
+from csbench.text.alignment import Alignment
 
 
 def numbers_right(

@@ -8,7 +8,6 @@ from rapidfuzz.distance import Levenshtein
 
 from csbench.records import Json, Transcript
 from csbench.scoring import language_errors
-from csbench.scoring.alignment import Alignment, find_edits
 from csbench.scoring.annotations import Annotations, Tokenize
 from csbench.scoring.cer import character_errors
 from csbench.scoring.counts import ErrorRate
@@ -35,6 +34,7 @@ from csbench.scoring.switch_detection import switch_detection
 from csbench.scoring.terms import Terms
 from csbench.scoring.timestamps import timestamp_errors
 from csbench.scoring.wer import word_errors
+from csbench.text.alignment import Alignment, find_edits
 from csbench.text.normalizer import Languages, Normalizer
 from csbench.text.registry import load_normalizer
 from csbench.text.scripts import script_tagger

@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-from csbench.scoring.alignment import Alignment
 from csbench.scoring.annotations import Annotations
 from csbench.scoring.assignment import best_mapping
 from csbench.scoring.counts import Share
+from csbench.text.alignment import Alignment
 
 
 def speaker_errors(alignment: Alignment, reference: Annotations, hypothesis: Annotations) -> Share:

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from csbench.scoring.alignment import Alignment
 from csbench.scoring.annotations import Tokenize
 from csbench.scoring.counts import Detection
+from csbench.text.alignment import Alignment
 
 
 class TermCounts(Detection, frozen=True):

@@ -2,9 +2,9 @@
 
 from typing import ClassVar
 
-from csbench.scoring.alignment import Alignment
 from csbench.scoring.annotations import Annotations
 from csbench.scoring.counts import Counts
+from csbench.text.alignment import Alignment
 
 
 class TimestampErrors(Counts, frozen=True):

@@ -1,7 +1,7 @@
 """Word error rate."""
 
-from csbench.scoring.alignment import Edit
 from csbench.scoring.counts import ErrorRate
+from csbench.text.alignment import Edit
 
 
 class WordErrors(ErrorRate, frozen=True):

@@ -11,7 +11,7 @@ from typing import Any
 import diskcache
 from diskcache.core import DBNAME, MODE_RAW
 
-from csbench.storage.files import sqlite_code
+from csbench.files import sqlite_code
 
 FILE: str = DBNAME
 DRAFT = f".{FILE}.draft"

@@ -9,12 +9,11 @@ from pathlib import Path
 import msgspec
 
 from csbench.errors import CsbenchError, InputError, StorageError
+from csbench.files import check_writable, repair_command, replacing, storage_errors
 from csbench.storage.damage import damage_to_frame, hidden_damage, unreadable_trials
 from csbench.storage.database import is_damage
-from csbench.storage.files import check_writable, repair_command, storage_errors
 from csbench.storage.ownership import REPORTS, is_users
 from csbench.storage.results import STORE, Results
-from csbench.writing import replacing
 
 FORMAT_VERSION = 1
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from csbench.writing import replacing
+from csbench.files import replacing
 
 LIMIT_BYTES = 4 << 30
 """For renderings that are cheap to make again. Those that are not go only on request."""

@@ -10,12 +10,12 @@ from pathlib import Path
 import msgspec
 
 from csbench.errors import InputError, counted, first_few
+from csbench.files import sqlite_code, storage_errors
 from csbench.records import Entry, Problem, Response, Trial
 from csbench.storage import rows
 from csbench.storage.cache import Cache
 from csbench.storage.damage import Reader, damage_to_frame, is_readable, unreadable_trials
 from csbench.storage.database import FILE, Damaged, Database, drafting, install, is_damage, unsealed
-from csbench.storage.files import sqlite_code, storage_errors
 from csbench.storage.opening import check_format, connect, reserved, write_store
 from csbench.storage.ownership import unused
 from csbench.storage.packed import in_parts

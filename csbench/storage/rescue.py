@@ -13,9 +13,8 @@ from typing import IO
 import msgspec
 
 from csbench.errors import counted
+from csbench.files import replacing, storage_errors
 from csbench.storage.database import sealed, unsealed
-from csbench.storage.files import storage_errors
-from csbench.writing import replacing
 
 log = logging.getLogger("csbench")
 

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import astuple
 
+from csbench.files import check_writable
 from csbench.records import (
     CLEAN,
     ConditionInfo,
@@ -23,7 +24,6 @@ from csbench.records import (
     Trial,
 )
 from csbench.storage import rows
-from csbench.storage.files import check_writable
 from csbench.storage.names import FolderNames
 from csbench.storage.ownership import REPORTS
 from csbench.storage.packed import PackedById, in_parts

@@ -8,11 +8,10 @@ from pathlib import Path
 
 import msgspec
 
+from csbench.files import partial_of, pretty_json, write_file
 from csbench.records import Entry, Json
-from csbench.storage.files import pretty_json
 from csbench.storage.names import FolderNames
 from csbench.storage.ownership import is_users, set_aside
-from csbench.writing import partial_of, write_file
 
 _FILES = ("raw.json", "transcript.json", "scores.json", "error.json")
 _HAS_RAW = re.compile(rb'"rawResponsePath":|"cause": "parse"')

@@ -32,7 +32,7 @@ def cache(
     config: str | None,
 ) -> None:
     """Show what the cache holds, export it, or clear a part of it."""
-    from csbench.config import load_config
+    from csbench.api.config import load_config
     from csbench.storage.cache import Cache
 
     folder = load_config(config).path(cache, "cache")

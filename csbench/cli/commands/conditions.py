@@ -19,9 +19,9 @@ _USAGE = (
 @options.config
 def conditions(specs: tuple[str, ...], config: str | None) -> None:
     """List the conditions, or those that the SPECs stand for."""
+    from csbench.api.config import load_config
     from csbench.cli.terminal import printable
     from csbench.conditions.catalog import Catalog
-    from csbench.config import load_config
 
     settings = load_config(config)
     catalog = Catalog(

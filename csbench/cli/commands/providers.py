@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 @options.config
 def providers(config: str | None) -> None:
     """List the providers, what each can give, and whether its key is set."""
+    from csbench.api.config import load_config
     from csbench.cli.terminal import print_table
-    from csbench.config import load_config
     from csbench.errors import CsbenchError
     from csbench.providers.plugins import installed, make_importable
     from csbench.providers.registry import BUILT_IN, make_provider

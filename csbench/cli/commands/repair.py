@@ -10,7 +10,7 @@ from csbench.errors import InputError
 @options.config
 def repair(results: str | None, cache: str | None, config: str | None) -> None:
     """Check the cache and a results folder, and mend any damage."""
-    from csbench.config import load_config
+    from csbench.api.config import load_config
     from csbench.scoring.scores import decode_scores
     from csbench.storage.cache import Cache
     from csbench.storage.repair import repair_cache, repair_results

@@ -13,7 +13,7 @@ from csbench.conditions.enhancers.settings import BuiltIn, Command, Enhancer, Fo
 from csbench.conditions.recipe import Recipe, Resource, digest
 from csbench.conditions.resources import find_code, resource
 from csbench.errors import InputError, missing_extra
-from csbench.paths import expanded
+from csbench.files import expanded
 from csbench.records import Clip, Json, Record
 from csbench.usercode import holds_keys
 

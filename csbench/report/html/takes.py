@@ -8,9 +8,9 @@ from csbench.report.evidence import Evidence
 from csbench.report.html.audio import Players
 from csbench.report.summary import TrialResult
 from csbench.report.tables import percent
-from csbench.scoring.alignment import Alignment
 from csbench.scoring.annotations import Annotations
 from csbench.scoring.scorer import Scorer
+from csbench.text.alignment import Alignment
 
 Mark = tuple[int, str, str]
 """A place in the reference; `replace`, `delete`, `insert` or `respell`; and what was heard."""

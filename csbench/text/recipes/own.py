@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 
 from csbench.errors import InputError
-from csbench.paths import expanded
+from csbench.files import expanded
 from csbench.text.normalizer import Languages, Normalizer
 from csbench.usercode import Code, blaming, find_code, is_script, load
 

@@ -1,0 +1,114 @@
+"""csbench.toml and .env."""
+
+import io
+import os
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from csbench.errors import InputError, about_settings
+from csbench.files import expanded
+from csbench.formats.files import read_text, reading
+from csbench.formats.limits import LARGEST_SETTINGS, MOST_DRAWS
+from csbench.formats.toml import read_toml
+from csbench.providers.settings import ProviderSettings
+from csbench.records import Json
+
+DEFAULT_CONFIG = Path("csbench.toml")
+_DEFAULT_PATHS = {"manifest": "data/manifest.json", "output": "results", "cache": "cache"}
+
+
+class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A misspelt setting is an error, since ignoring it would change a run in silence."""
+
+
+class RunSection(Section, frozen=True):
+    providers: tuple[str, ...] = ()
+    conditions: tuple[str, ...] = ()
+    draws: Annotated[int, msgspec.Meta(ge=1, le=MOST_DRAWS)] = 1
+    concurrency: Annotated[int, msgspec.Meta(ge=1)] = 8
+    max_cost: Annotated[float, msgspec.Meta(ge=0)] | None = None
+    quality: bool = False
+    quality_model: str | None = None
+    manifest: str | None = None
+    ground_truth: str | None = None
+    output: str | None = None
+    cache: str | None = None
+    cluster: str | None = None
+
+
+class _File(Section, frozen=True):
+    run: RunSection = RunSection()
+    scoring: Json = {}
+    providers: dict[str, Json] = {}
+    conditions: Json = {}
+    enhancers: dict[str, Json] = {}
+
+
+class Config(msgspec.Struct, frozen=True):
+    file: Path
+    run: RunSection
+    scoring: Json
+    providers: dict[str, ProviderSettings]
+    conditions: Json
+    enhancers: dict[str, Json]
+
+    @property
+    def folder(self) -> Path:
+        return self.file.parent
+
+    def path(self, given: str | os.PathLike[str] | None, setting: str) -> Path:
+        return self.optional_path(given, setting) or Path(_DEFAULT_PATHS[setting])
+
+    def cluster(self, given: str | None) -> str | None:
+        """An empty address stands for this machine, whatever the config says."""
+        return (self.run.cluster or "" if given is None else given).strip() or None
+
+    def optional_path(self, given: str | os.PathLike[str] | None, setting: str) -> Path | None:
+        """An argument is relative to the working folder, and a setting to the config file."""
+        if given is not None:
+            return expanded(given)
+        configured: str | None = getattr(self.run, setting)
+        return self.folder / expanded(configured) if configured else None
+
+
+def load_config(given: str | os.PathLike[str] | None) -> Config:
+    """Read the config, if there is one, and the .env beside it or in the working folder."""
+    path = Path(given) if given else DEFAULT_CONFIG
+    with reading(path):
+        for env_file in (path.parent / ".env", Path(".env")):
+            if env_file.is_file():
+                _load_variables(env_file)
+        table = read_toml(path) if given or path.exists() else {}
+    try:
+        file = msgspec.convert(table, _File)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path}: {about_settings(error)}") from None
+    providers = {
+        name: _provider(entry, f"{path}: [providers.{name}]")
+        for name, entry in file.providers.items()
+    }
+    return Config(path, file.run, file.scoring, providers, file.conditions, file.enhancers)
+
+
+def _load_variables(path: Path) -> None:
+    from dotenv import load_dotenv
+
+    try:
+        load_dotenv(stream=io.StringIO(read_text(path, LARGEST_SETTINGS)))
+    except ValueError as error:  # the message holds no value, which may be a key
+        raise InputError(f"{path}: a variable can't be set ({error}); write NAME=value") from None
+
+
+def _provider(entry: Json, where: str) -> ProviderSettings:
+    try:
+        return msgspec.convert(entry, ProviderSettings)
+    except msgspec.ValidationError as error:
+        message = about_settings(error)
+    if "`api_key`" in message:
+        message += ". Keep the key in .env, and name its variable in api_key_env"
+    elif "no setting" in message:
+        known = ", ".join(ProviderSettings.__struct_fields__)
+        message += f". The settings are {known}; a vendor's own go under options"
+    raise InputError(f"{where}: {message}")

@@ -1,0 +1,115 @@
+"""Paths, writing files whole or not at all, and turning disk trouble into a message."""
+
+import errno
+import os
+import shlex
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+
+from csbench.errors import StorageError
+
+_CARRY_ON = "and the same command carries on from here"
+_NO_ROOM = f"Make room on its disk, {_CARRY_ON}"
+_READ_ONLY = "It is read-only: make it writable, or choose another folder"
+_FIXES: dict[int | str | None, str] = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG, "SQLITE_FULL"), _NO_ROOM),
+    **dict.fromkeys((errno.EROFS, "SQLITE_READONLY"), _READ_ONLY),
+    errno.EACCES: "Change its permissions, or choose another folder",
+    "SQLITE_CANTOPEN": "It may be read-only, or its disk may be full",
+    "SQLITE_IOERR": f"Its disk may be full, or over a quota. Make room, {_CARRY_ON}",
+}
+
+
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """With `~` as the home folder. pathlib's own method fails on `~draft`, if that is no user."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def write_file(path: Path, data: bytes) -> None:
+    """Replace the file in one step, unless it already holds this."""
+    with suppress(FileNotFoundError):
+        if path.read_bytes() == data:
+            return
+    with replacing(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def replacing(path: Path, *, durably: bool = False, shared: bool = False) -> Iterator[BinaryIO]:
+    """A file to write bit by bit, which takes the path's place only once it is whole.
+
+    What a killed writer leaves is replaced by the next. But each writer of a `shared` path has a
+    `.partial` file of its own, and the caller has to sweep those up.
+    """
+    partial = partial_of(path.with_suffix(f".{os.urandom(6).hex()}") if shared else path)
+    try:
+        with _created(partial) as file:
+            yield file
+            if durably:
+                file.flush()
+                os.fsync(file.fileno())
+        partial.replace(path)
+    except BaseException:
+        with suppress(OSError):
+            partial.unlink()
+        raise
+
+
+def partial_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.partial")
+
+
+def _created(path: Path) -> BinaryIO:
+    """Always a new file, so that nothing is written through a link."""
+    try:
+        return path.open("xb")
+    except FileExistsError:
+        path.unlink()
+        return path.open("xb")
+
+
+def check_writable(*paths: Path) -> None:
+    for path in paths:
+        if path.exists() and not os.access(path, os.W_OK):
+            raise StorageError(f"{path} is read-only: make it writable, or work on a copy")
+
+
+def pretty_json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
+
+
+def relative_path(path: str | Path, start: Path) -> str:
+    """The way from one place to another, which survives moving both and names no home folder."""
+    try:
+        return os.path.relpath(path, start).replace(os.sep, "/")
+    except ValueError:  # on another Windows drive
+        return str(Path(path).absolute())
+
+
+@contextmanager
+def storage_errors(place: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.Error) as error:
+        raise StorageError(f"can't use {place}: {explained(error)}") from error
+
+
+def explained(error: OSError | sqlite3.Error) -> str:
+    """What went wrong, and the fix if there is a usual one."""
+    fix = _FIXES.get(error.errno if isinstance(error, OSError) else sqlite_code(error))
+    return f"{error}. {fix}" if fix else str(error)
+
+
+def sqlite_code(error: BaseException | None) -> str:
+    """Such as `SQLITE_IOERR`, without the detail that may follow it."""
+    return "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+
+
+def repair_command(**folders: Path) -> str:
+    options = (f" --{name} {shlex.quote(str(folder))}" for name, folder in folders.items())
+    return f"`csbench repair{''.join(options)}`"

@@ -1,0 +1,1 @@
+"""Reading a dataset in any layout. `read.py` chooses the reader."""

@@ -1,0 +1,197 @@
+"""Hugging Face datasets: saved to disk, in Parquet files, or on the hub."""
+
+import atexit
+import gc
+import hashlib
+import logging
+import math
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import msgspec
+
+from csbench.errors import CsbenchError, InputError, first_few, missing_extra
+from csbench.files import replacing
+from csbench.formats.datasets.manifest import clips_from_rows
+from csbench.formats.files import plain_name
+from csbench.formats.folders import is_audio
+from csbench.formats.ids import ids_after_audio
+from csbench.formats.row import AUDIO, ID, Row
+from csbench.records import Clip, Json
+from csbench.version import __version__
+
+log = logging.getLogger("csbench")
+
+_AUDIO_NAMES = frozenset(map(plain_name, AUDIO))
+_ARROW_SECONDS = 0.5
+
+
+def read_hub(name: str, problems: list[str]) -> list[Clip]:
+    """`hf:owner/name`, which `:config` and `:split` may follow."""
+    _, repository, config, split, *rest = *name.split(":"), "", ""
+    if not repository or any(rest):
+        raise InputError(f"{name}: a dataset on the hub is named hf:owner/name:config:split")
+    with _library(name) as datasets:
+        rows = _built(datasets.load_dataset_builder(repository, config or None), split, name)
+    return _clips(rows, name, Path(), problems)
+
+
+def read_saved(path: Path, problems: list[str]) -> list[Clip]:
+    """A folder from `save_to_disk`, a folder of Parquet files, or one such file."""
+    name, full = str(path), str(path.resolve())
+    with _library(name) as datasets:
+        if path.is_file():
+            rows = _built(datasets.load_dataset_builder("parquet", data_files=full), "", name)
+        elif (path / "state.json").exists() or (path / "dataset_dict.json").exists():
+            saved = datasets.load_from_disk(full)
+            rows = _rows(saved[_split(saved, "", name)] if isinstance(saved, dict) else saved)
+        else:
+            rows = _built(datasets.load_dataset_builder(full), "", name)
+    return _clips(rows, name, path.parent if path.is_file() else path, problems)
+
+
+@contextmanager
+def _library(name: str) -> Iterator[Any]:
+    try:
+        import datasets
+    except ImportError:
+        raise missing_extra("A Hugging Face dataset", "datasets") from None
+    try:
+        yield datasets
+    except CsbenchError:
+        raise
+    except Exception as error:  # datasets, Arrow, fsspec and the hub's client share no base class
+        raise InputError(
+            f"{name}: the dataset can't be read ({str(error) or repr(error)})"
+        ) from error
+
+
+def _split(splits: Collection[Any], asked: str, name: str) -> str:
+    names = sorted(map(str, splits))
+    chosen = asked or (names[0] if len(names) == 1 else "test")
+    if chosen not in names:
+        raise InputError(
+            f"{name}: it has no split {chosen!r}, only {first_few(names)}. Name a split's folder "
+            "or file, or write hf:owner/name:config:split"
+        )
+    if not asked and len(names) > 1:
+        log.info("Reading the test split of %s.", name)
+    return chosen
+
+
+def _built(builder: Any, asked: str, name: str) -> list[Json]:
+    """One split's rows. It is streamed, since a download fetches every split, and only once."""
+    split = _split(builder.config.data_files, asked, name)
+    files = builder.config.data_files[split]
+    # The origins are each file's revision on the hub, or its time of change on disk.
+    key = repr([__version__, list(files), files.origin_metadata, builder.info.features])
+    listing = _cache() / "rows" / f"{hashlib.sha256(key.encode()).hexdigest()}.json"
+    with suppress(OSError, ValueError):
+        rows = msgspec.json.decode(listing.read_bytes(), type=list[Json])
+        if all(Path(row.get("audioPath", ".")).exists() for row in rows):
+            return rows
+    try:
+        rows = _rows(builder.as_streaming_dataset(split=split))
+    finally:
+        gc.collect()
+        atexit.register(_wait_for_arrow, time.monotonic() + _ARROW_SECONDS)
+    _write(listing, msgspec.json.encode(rows))
+    return rows
+
+
+def _wait_for_arrow(until: float) -> None:
+    """Its threads let go of a streamed file late, and abort Python if it is exiting by then."""
+    time.sleep(max(until - time.monotonic(), 0))
+
+
+def _rows(dataset: Any) -> list[Json]:
+    """Rows as a manifest would have them, with the audio in files."""
+    from datasets import Audio, ClassLabel
+
+    features = dataset.features
+    audio = sorted(
+        (
+            column
+            for column, kind in features.items()
+            if isinstance(kind, Audio) or (isinstance(kind, dict) and "bytes" in kind)
+        ),
+        key=lambda column: column != "audio",
+    )[:1]
+    labels = {column: kind for column, kind in features.items() if isinstance(kind, ClassLabel)}
+    rows, sources = [], []
+    # As Arrow, nothing is decoded: that would need PyTorch, and would change the bytes.
+    for batch in dataset.with_format("arrow").iter(batch_size=32):
+        for cells in batch.to_pylist():
+            for column, kind in labels.items():
+                cells[column] = (
+                    kind.names[cells[column]] if cells[column] not in (None, -1) else None
+                )
+            row = {column: cell for column, cell in cells.items() if _is_plain(cell)}
+            if audio:
+                sound = cells[audio[0]] or {}
+                row = {name: cell for name, cell in row.items() if not _names_audio(name, cell)}
+                row |= {"audioPath": stored} if (stored := _store(sound)) else {}
+                sources.append(sound.get("path") or "")
+            rows.append(row)
+    return _with_ids(rows, sources) if audio else rows
+
+
+def _names_audio(column: str, cell: object) -> bool:
+    """Such a path is on its author's machine."""
+    return plain_name(column) in _AUDIO_NAMES and isinstance(cell, str)
+
+
+def _is_plain(cell: object) -> bool:
+    if isinstance(cell, list):
+        return all(isinstance(item, str) for item in cell)
+    return isinstance(cell, str | int) or (isinstance(cell, float) and math.isfinite(cell))
+
+
+def _with_ids(rows: list[Json], sources: list[str]) -> list[Json]:
+    """Their own ids if those are distinct (FLEURS numbers sentences), else names, else numbers."""
+    read = [Row(row, "the dataset") for row in rows]
+    own = [str(found) if (found := row.take(*ID)) is not None else "" for row in read]
+    after_audio = list(ids_after_audio([PurePosixPath(s.replace("\\", "/")).name for s in sources]))
+    numbers = [f"row-{number}" for number in range(len(rows))]
+    ids = next(ids for ids in (own, after_audio, numbers) if len(set(ids) - {""}) == len(ids))
+    return [
+        row.unused() | ({"source_id": old} if old and old != new else {}) | {"id": new}
+        for row, old, new in zip(read, own, ids, strict=True)
+    ]
+
+
+def _store(sound: Json) -> str | None:
+    """Keep the audio as a file that is named after its content."""
+    from datasets.utils.file_utils import xopen
+
+    data, path = sound.get("bytes"), sound.get("path") or ""
+    if not data and path:
+        with xopen(path, "rb") as file:
+            data = file.read()
+    if not data:
+        return None
+    name = hashlib.sha256(data).hexdigest() + (Path(path).suffix if is_audio(path) else "")
+    stored = _cache() / "audio" / name[:2] / name
+    if not stored.exists() or stored.stat().st_size != len(data):
+        _write(stored, data)
+    return str(stored)
+
+
+def _write(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path, shared=True) as file:
+        file.write(data)
+
+
+def _cache() -> Path:
+    from platformdirs import user_cache_path
+
+    return user_cache_path("csbench", appauthor=False) / "datasets"
+
+
+def _clips(rows: list[Json], name: str, folder: Path, problems: list[str]) -> list[Clip]:
+    placed = ((f"{name}: row {number}", row) for number, row in enumerate(rows))
+    return clips_from_rows(placed, folder, problems)

@@ -1,0 +1,167 @@
+"""Transcripts that people already have, in any format, as a file or a folder."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from importlib import import_module
+from pathlib import Path
+
+import msgspec
+
+from csbench.errors import InputError
+from csbench.formats.files import TextFile, reading
+from csbench.formats.folders import is_audio, visible_files
+from csbench.formats.ids import check_name, checked_id, duplicate_id
+from csbench.formats.limits import LARGEST_ROWS, LARGEST_TEXT, check_length
+from csbench.formats.problems import collecting
+from csbench.formats.transcripts.document import Document, with_turns
+
+__all__ = ["Document", "read_transcripts"]
+
+# The module that reads each extension. It is imported when a file needs it.
+_FORMATS = {
+    **dict.fromkeys([".json", ".jsonl", ".ndjson"], "json_rows"),
+    **dict.fromkeys([".csv", ".tsv"], "table"),
+    **dict.fromkeys([".txt", ".text", ".ref", ".hyp"], "txt"),
+    **dict.fromkeys([".srt", ".vtt"], "subtitles"),
+    **{f".{name}": name for name in ("trn", "stm", "ctm", "rttm", "nlp")},
+    ".cha": "chat",
+    ".lab": "plain",
+}
+_WITH_ROWS = ("json_rows", "table")
+_PAPERWORK = re.compile(
+    r"(?i:(readme|licen[cs]e|copying|changelog)(\.(txt|rst|html|pdf))?|.*\.(md|uem|scp|log|cff))"
+    r"|(SPEAKERS|CHAPTERS|BOOKS)\.TXT|NOTICE(\.txt)?"  # LibriSpeech's
+)
+_TRIAL_FILES = {"transcript.json", "raw.json", "scores.json", "error.json"}
+
+
+def read_transcripts(
+    path: Path, problems: list[str], *, hypothesis: bool = False
+) -> dict[str, Document]:
+    """The transcripts in a file or folder, by id. Whatever is wrong is added to `problems`.
+
+    Say `hypothesis` for a system's output: a row can hold both `text` and `pred_text`.
+    """
+    before = len(problems)
+    try:
+        check_name(path.name, path)
+        with reading(path):
+            files = transcript_files(path) if path.is_dir() else [path]
+    except InputError as error:
+        problems.append(str(error))
+        return {}
+    documents = read_files(files, path, problems, hypothesis=hypothesis)
+    if not documents and len(problems) == before:
+        problems.append(f"{path}: it holds no transcripts")
+    return documents
+
+
+def read_files(
+    files: Iterable[Path], folder: Path, problems: list[str], *, hypothesis: bool = False
+) -> dict[str, Document]:
+    """The transcripts in some of a folder's files, by id."""
+    documents: list[Document] = []
+    alone: dict[int, Path] = {}
+    by_id: dict[str, Document] = {}
+    with collecting(problems, folder) as found:
+        for file in files:
+            documents += (read := _attempt(file, found, hypothesis))
+            if read and read[0].named_after_file:
+                alone[len(documents) - 1] = file
+        _tell_apart(documents, alone, folder)
+        for document in documents:
+            try:
+                _add(document, by_id)
+            except InputError as error:
+                found.append(str(error))
+    return by_id
+
+
+def format_of(path: Path) -> str | None:
+    if path.name == "text" or path.name.lower().endswith(".trans.txt"):
+        return "kaldi"
+    return _FORMATS.get(path.suffix.lower()) if path.suffix else "txt"
+
+
+def transcript_files(folder: Path) -> list[Path]:
+    if (folder / "results.sqlite").exists():
+        raise InputError(f"{folder}: this holds a whole run; name one provider's folder in it")
+    return among_transcripts(visible_files(folder))
+
+
+def among_transcripts(every: Iterable[Path]) -> list[Path]:
+    """The files, less those that are known to be something else."""
+    by_folder: dict[Path, list[Path]] = defaultdict(list)
+    for file in every:
+        if not (is_audio(file.name) or _PAPERWORK.fullmatch(file.name)):
+            by_folder[file.parent].append(file)
+    kept = []
+    for parent, files in by_folder.items():
+        names = {file.name for file in files}
+        if "text" in names:  # a Kaldi data folder, whose other files describe this one
+            kept += [parent / "text", *(file for file in files if file.suffix == ".rttm")]
+        elif names <= _TRIAL_FILES or {"transcript.json", "raw.json"} <= names:
+            kept += [file for file in files if file.name == "transcript.json"]
+        else:
+            kept += files
+    return kept
+
+
+def _attempt(path: Path, problems: list[str], hypothesis: bool) -> list[Document]:
+    with collecting(problems, path) as found:
+        try:
+            return _read(path, found, hypothesis)
+        except InputError as error:
+            found.append(str(error))
+    return []
+
+
+def _read(path: Path, problems: list[str], hypothesis: bool) -> list[Document]:
+    if (name := format_of(path)) is None:
+        with reading(path):
+            path.stat()
+        raise InputError(
+            f"{path}: this is no transcript format that csbench knows. It reads Kaldi's `text` "
+            f"and {' '.join(_FORMATS)}"
+        )
+    file = TextFile(path, LARGEST_ROWS if name in _WITH_ROWS else LARGEST_TEXT)
+    if name == "txt":
+        from csbench.formats.transcripts.txt import format_in
+
+        name = format_in(file)
+    package = "csbench.formats" if name in _WITH_ROWS else __package__  # manifests have rows too
+    module = import_module(f"{package}.{name}")
+    if name not in _WITH_ROWS:
+        documents: list[Document] = module.read(file, problems)
+        return documents
+    from csbench.formats.transcripts.row_documents import documents_in
+
+    return documents_in(module.rows(file, problems), path, problems, hypothesis=hypothesis)
+
+
+def _tell_apart(documents: list[Document], alone: dict[int, Path], folder: Path) -> None:
+    """Where files in different folders share a name, their ids become paths, as in `day1/a`."""
+    places = {(documents[index].id, file.parent) for index, file in alone.items()}
+    uses = Counter(name for name, _ in places)
+    for index, file in alone.items():
+        if uses[name := documents[index].id] > 1:
+            longer = (file.parent.relative_to(folder) / name).as_posix()
+            documents[index] = msgspec.structs.replace(documents[index], id=longer)
+
+
+def _add(document: Document, by_id: dict[str, Document]) -> None:
+    check_length(len(document.transcript.text), document.origin)
+    if (name := checked_id(document.id, document.origin)) != document.id:
+        document = msgspec.structs.replace(document, id=name)
+    if (first := by_id.setdefault(name, document)) is not document:
+        if not (merged := _merged(first, document) or _merged(document, first)):
+            raise duplicate_id(name, document.origin, first.origin)
+        by_id[name] = merged
+
+
+def _merged(words: Document, turns: Document) -> Document | None:
+    """A text joined by the RTTM of the same id, if that is what these two are."""
+    if words.transcript.turns or not turns.transcript.is_wordless:
+        return None
+    return msgspec.structs.replace(words, transcript=with_turns(words.transcript, turns.transcript))

@@ -1,0 +1,95 @@
+"""SubRip (SRT) and WebVTT: a segment for each cue, or for each voice in it."""
+
+import html
+import re
+from collections.abc import Iterator
+
+from csbench.errors import InputError
+from csbench.formats.files import TextFile
+from csbench.formats.timed import in_time_order, span
+from csbench.formats.transcripts.document import Document, whole_file
+from csbench.records import Segment, Transcript
+
+_TIME = r"(?:(\d{1,4}):)?(\d{1,3}):(\d{1,2})(?:[.,](\d{1,9}))?"
+_TIMING = re.compile(rf"\[?{_TIME}\s*-->\s*{_TIME}([\s\]].*)?")
+_LIKE_TIMING = re.compile(r"-->|^\d+:\d+:[\d,.]{1,20}\W++\d+:\d+")
+_NOT_A_CUE = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)(\s|$)")
+# A voice tag, or the label that diarizing tools write: `[SPEAKER_00]:`, `Speaker 1:`.
+_VOICE = re.compile(
+    r"<v(?:\.[^\s<>]*+)?\s++([^<>]*+)>|^\[?((?i:speaker)[ _]?(?:\d+|[A-Z]))(?:\]:?|:)", re.MULTILINE
+)
+_MARKUP = re.compile(r"<rt>[^<]*|</?[A-Za-z][^<>]*>|<\d[\d:.]*>|\{\\[^{}]*\}")
+_BREAK = re.compile(r"(?i)<br\s*/?>|\\N")
+_NO_CHARACTER = re.compile(r"&#[0-9]{20,}")
+_ROLLING = re.compile(r"<\d[\d:.]*><c>")
+
+
+def read(file: TextFile, problems: list[str]) -> list[Document]:
+    segments: list[Segment] = []
+    is_rolling, shown = any(map(_ROLLING.search, file.lines(keep=True))), ""
+    for where, timing, lines in _cues(file, problems):
+        if is_rolling and lines:  # YouTube's captions show the last line again above each new one
+            is_repeat = _spoken(lines[0]) == shown and not _ROLLING.search(lines[0])
+            lines, shown = lines[is_repeat:], _spoken(lines[-1])
+        try:
+            start, end = _times(timing, where)
+        except InputError as error:
+            problems.append(str(error))
+            continue
+        first, *rest = _VOICE.split("\n".join(lines))
+        voices = zip(rest[::3], rest[1::3], rest[2::3], strict=True)
+        for tag, label, said in [(None, None, first), *voices]:
+            if words := _spoken(said):
+                speaker = _unescaped(tag or label or "").strip() or None
+                segments.append(Segment(words, start, end, None, speaker))
+    return [whole_file(file.path, Transcript.of(in_time_order(segments)))]
+
+
+def _cues(file: TextFile, problems: list[str]) -> Iterator[tuple[str, str, list[str]]]:
+    """Each cue's place, its line of times and its lines of text."""
+    path = file.path
+    lines = ["", *map(str.strip, file.lines()), ""]  # so that an index is a line number
+    is_vtt = next(filter(None, lines), "").startswith("WEBVTT") or path.suffix.lower() == ".vtt"
+    timings = [number for number, line in enumerate(lines) if _LIKE_TIMING.search(line)]
+    is_numbered = bool(timings) and lines[timings[0] - 1].isdigit()
+    for start, end in zip([0, *timings], [*timings, len(lines)], strict=True):
+        body = lines[start + 1 : end]
+        # The next cue's number, or in WebVTT its name, stands just above its times.
+        is_apart = body[-2:-1] == [""]
+        if body and ((body[-1].isdigit() and (is_numbered or is_apart)) or (is_vtt and is_apart)):
+            body.pop()
+        blocks = "\n".join(body).split("\n\n")
+        kept = [
+            line
+            for index, block in enumerate(blocks)
+            if not (is_vtt and (index or not start) and _NOT_A_CUE.match(block.lstrip()))
+            for line in block.split("\n")
+            if line
+        ]
+        if lines[start].startswith("["):  # as Whisper prints them: [00:00.000 --> 00:02.000] Hi.
+            kept.insert(0, lines[start].partition("]")[2].strip())
+        if start:
+            yield f"{path}:{start}", lines[start], kept
+        elif kept and not timings:
+            problems.append(f"{path}:1: it has no cue, with times such as 00:01.000 --> 00:02.500")
+        elif kept:
+            problems.append(f"{path}:{lines.index(kept[0])}: this text belongs to no cue")
+
+
+def _times(timing: str, where: str) -> tuple[int, int]:
+    if not (found := _TIMING.fullmatch(timing)):
+        raise InputError(f"{where}: a cue's times should look like 00:00:01,000 --> 00:00:02,500")
+    start, end = (
+        ((int(hours) * 60 + int(minutes)) * 60 + int(whole)) * 1000 + int(part.ljust(3, "0")[:3])
+        for hours, minutes, whole, part in (found.groups("0")[:4], found.groups("0")[4:8])
+    )
+    return span(start, end, where)
+
+
+def _spoken(marked: str) -> str:
+    return " ".join(_unescaped(_MARKUP.sub("", _BREAK.sub(" ", marked))).split())
+
+
+def _unescaped(text: str) -> str:
+    """`html.unescape` fails on a character's number that has thousands of digits."""
+    return html.unescape(_NO_CHARACTER.sub("&#0", text))

@@ -1,0 +1,84 @@
+"""Any Hugging Face speech recogniser on this machine, through transformers."""
+
+from functools import cached_property
+from importlib.util import find_spec
+
+import msgspec
+
+from csbench.errors import missing_extra
+from csbench.providers.base import Engine, Local, to_ms
+from csbench.providers.hints import Hints
+from csbench.providers.local.transformers_model import Checkpoint, find_checkpoint
+from csbench.providers.settings import ProviderSettings
+from csbench.providers.words import joined, segments_of
+from csbench.records import Json, Segment, Transcript, Word
+from csbench.text.languages import language_codes
+
+_DEFAULTS: Json = {"dtype": "float32", "seed": 0}
+
+
+class Transformers(Local):
+    type = "transformers"
+    default_model = "facebook/wav2vec2-base-960h"
+    gives = "word times"
+    only_by_name = True
+    default_device = "auto"
+
+    def __init__(self, name: str, settings: ProviderSettings) -> None:
+        super().__init__(name, settings)
+        if not (find_spec("torch") and find_spec("transformers")):
+            raise missing_extra("a transformers model", "transformers")
+        self.options = _DEFAULTS | settings.options
+        self._revision = self.options.pop("revision", None)
+
+    @cached_property
+    def checkpoint(self) -> Checkpoint:
+        """Found on first use, so that listing providers downloads nothing."""
+        return find_checkpoint(self.model, self._revision)
+
+    @cached_property
+    def _languages(self) -> frozenset[str]:
+        return self.checkpoint.languages()
+
+    def notes(self) -> str:
+        return "A local model, with no language model beside it. It tags no words."
+
+    def request(self, hints: Hints) -> Json:
+        hint = {"language": hints.only_language} if hints.only_language in self._languages else {}
+        return {
+            "model": self.checkpoint.name,
+            "revision": self.checkpoint.revision,
+            "options": hint | self.options,
+        }
+
+    def prepare(self) -> int | None:
+        from csbench.providers.local.transformers_device import most_workers
+
+        return most_workers(self.options.get("device"))
+
+    def load(self, threads: int) -> Engine:
+        from csbench.providers.local.transformers_engine import Recogniser
+
+        device, dtype = self.options.get("device"), self.options["dtype"]
+        return Recogniser(self.checkpoint, threads, device, dtype)
+
+    @staticmethod
+    def parse(raw: bytes, request: Json) -> Transcript:
+        body = msgspec.json.decode(raw)
+        spans, languages = [], []
+        for piece in body["pieces"]:
+            for chunk in piece.get("chunks", ()):
+                languages.append(chunk.get("language"))
+                if times := chunk.get("timestamp"):
+                    start, end = (None if t is None else to_ms(piece["start"] + t) for t in times)
+                    spans.append((chunk["text"].strip(), start, end))
+        if body["timestamps"] == "word":
+            segments = segments_of(Word(*span) for span in spans)
+        else:
+            segments = tuple(Segment(*span) for span in spans)
+        return Transcript(
+            joined(piece["text"] for piece in body["pieces"]),
+            segments,
+            language_codes(filter(None, languages)),
+            f"{request['model']}@{request['revision'][:12]}, {body['engine']}",
+        )

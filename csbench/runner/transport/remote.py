@@ -1,0 +1,131 @@
+"""What all remote backends share, and the one that makes a single request for each attempt."""
+
+import re
+from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import Executor
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+import anyio
+from anyio import to_thread
+
+from csbench.providers.base import json_object
+from csbench.providers.failure import Cause, Failure, retry_after
+from csbench.providers.remote import Batch, Direct, Remote, Upload
+from csbench.records import Response
+from csbench.runner.budget import Budget
+from csbench.runner.plan import Job
+from csbench.runner.transport.backend import Attempt
+from csbench.runner.transport.retry import Retrier
+from csbench.runner.transport.upload import upload_for
+
+if TYPE_CHECKING:
+    import httpx
+
+Adapter = TypeVar("Adapter", bound=Remote)
+BatchAdapter = TypeVar("BatchAdapter", bound=Batch)
+
+
+class RemoteBackend(Generic[Adapter]):
+    """Keys, limits and deadlines, and keeping the key out of all that is written."""
+
+    def __init__(self, provider: Adapter, concurrency: int, pool: Executor, budget: Budget) -> None:
+        self.concurrency = concurrency
+        self._provider = provider
+        self._pool = pool
+        self._budget = budget
+
+    async def warm_up(self) -> None:
+        provider = self._provider
+        if provider.missing:
+            where = "config" if provider.missing == "base_url" else "environment or in .env"
+            raise Failure(Cause.KEY, f"set {provider.missing} in the {where}")
+        if not re.fullmatch(r"[!-~]*", provider.key):
+            raise Failure(Cause.KEY, f"{provider.key_env} holds a space or a stray character")
+        await to_thread.run_sync(self._connect)
+
+    def _connect(self) -> None:
+        raise NotImplementedError
+
+    def _check_length(self, job: Job) -> None:
+        minutes, limit = job.audio.duration_ms / 60_000, self._provider.max_minutes
+        if minutes > limit:
+            said = f"not sent: it lasts {minutes:.1f} minutes, and the limit is {limit:g}"
+            raise Failure(Cause.TOO_LARGE, said)
+
+    def _seconds_for(self, job: Job) -> float:
+        return self._provider.settings.timeout or 60 + 2 * job.audio.duration_ms / 1000
+
+    @contextmanager
+    def _within(self, seconds: float) -> Iterator[None]:
+        try:
+            with anyio.fail_after(seconds):
+                yield
+        except TimeoutError:
+            raise Failure(Cause.TIMEOUT, f"no whole reply within {seconds:g} s") from None
+        except Failure as failure:
+            raise Failure(
+                failure.cause, self._quoted(failure.message), failure.retry_after
+            ) from None
+
+    def _response(self, job: Job, raw: bytes, latency_ms: float | None) -> Response:
+        key = self._provider.key
+        # A local server's key can be a plain word, which a transcript may fairly contain.
+        if len(key) >= 8 and not key.isalpha():
+            raw = raw.replace(key.encode(), b"[key]")
+        return job.response(raw, latency_ms)
+
+    def _refusal(self, reply: "httpx.Response") -> Failure:
+        if reply.is_redirect:
+            said = ": redirects are not followed; correct base_url"
+        else:
+            error = json_object(reply.content).get("error")
+            message = error.get("message") if isinstance(error, dict) else None
+            kind = ", but no transcript" if reply.is_success else ""
+            said = f"{kind}: {self._quoted(str(message or reply.text)) or '(no body)'}"
+        cause = self._provider.classify(reply)
+        return Failure(cause, f"HTTP {reply.status_code}{said}", retry_after(reply.headers))
+
+    def _quoted(self, text: str) -> str:
+        """Servers echo a key that they refuse, whole or with its middle starred out."""
+        text = text[:10_000]  # a reply can run to many megabytes
+        if key := self._provider.key:
+            text = re.sub(rf"{re.escape(key)}|[\w-]{{1,20}}\*{{3,}}\w*", "[key]", text)
+        return " ".join(text.split())[:400]
+
+
+class HttpBackend(RemoteBackend[BatchAdapter]):
+    def _connect(self) -> None:
+        from csbench.runner.transport.http import TimedClient
+
+        self._http = TimedClient()
+        self._provider.connect(self._http)
+
+    @asynccontextmanager
+    async def running(self, retrier: Retrier) -> AsyncIterator[None]:
+        try:
+            yield
+        finally:
+            with anyio.CancelScope(shield=True):
+                await self._http.aclose()
+
+    def _upload(self, job: Job) -> AbstractAsyncContextManager[Upload]:
+        self._check_length(job)
+        return upload_for(self._provider, job, self._pool)
+
+
+class DirectBackend(HttpBackend[Direct]):
+    @asynccontextmanager
+    async def prepared(self, job: Job) -> AsyncIterator[Attempt]:
+        async with self._upload(job) as upload:
+            yield partial(self._attempt, job, upload)
+
+    async def _attempt(self, job: Job, upload: Upload) -> Response:
+        with self._budget.reserved(job):
+            with self._within(self._seconds_for(job)):
+                reply = await self._provider.send(job.request, upload)
+            answered = reply.is_success and self._provider.is_answer(reply, job.request)
+            if not (answered or self._provider.is_silence(reply)):
+                raise self._refusal(reply)
+        return self._response(job, reply.content, reply.extensions["latency_ms"])
