@@ -25,6 +25,7 @@ from csbench.audio.identity import file_hash
 from csbench.conditions.catalog import Catalog
 from csbench.conditions.planner import Planner
 from csbench.formats.datasets.read import read_dataset
+from csbench.providers.hints import Hints
 from csbench.providers.registry import select_providers
 from csbench.records import AudioInfo, Rendered, Response
 from csbench.storage.cache import Cache, request_key
@@ -73,7 +74,7 @@ def fill_cache(folder, chance):
     conditions = catalog.select(config.run.conditions).conditions
     clips = read_dataset(folder / "data/manifest.json", None, [])
     audio = {clip.id: AudioInfo(file_hash(clip.source.path), 10, "wav") for clip in clips}
-    requests = [provider.request(provider.hints(clips[0])) for provider in providers]
+    requests = [provider.request(provider.hints(Hints.of(clips[0]))) for provider in providers]
 
     def heard(clip, recipe):
         made = hashlib.sha256(recipe.hash.encode()).hexdigest()

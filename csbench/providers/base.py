@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, ClassVar
 
 import msgspec
 
-from csbench.providers.hints import Hints, asks_for_speakers
+from csbench.providers.hints import Hints
 from csbench.providers.settings import Mode, ProviderSettings
-from csbench.records import Clip, Json, LatencyKind, Price, ProviderInfo, Transcript
+from csbench.records import Json, LatencyKind, Price, ProviderInfo, Transcript
 from csbench.text.languages import language_codes
 
 if TYPE_CHECKING:
@@ -63,11 +63,12 @@ class Provider(ABC):
     def billed_ms(self, duration_ms: int) -> int:
         return duration_ms
 
-    def hints(self, clip: Clip) -> Hints:
-        languages, forced, speakers = clip.languages, self.settings.language, self.settings.speakers
+    def hints(self, hints: Hints) -> Hints:
+        """Return a clip's own hints, overridden by the config's `language` and `speakers`."""
+        languages, forced, speakers = hints.languages, self.settings.language, self.settings.speakers
         if forced is not None:
             languages = () if forced.lower() == "auto" else language_codes(forced)
-        return Hints(languages, asks_for_speakers(clip.fields) if speakers is None else speakers)
+        return Hints(languages, hints.speakers if speakers is None else speakers)
 
     def info(self) -> ProviderInfo:
         settings = self.request(Hints(speakers=bool(self.settings.speakers)))

@@ -3,13 +3,18 @@
 import re
 from functools import cache
 
-from csbench.records import Json, Record
+from csbench.records import Clip, Json, Record
 
 
 class Hints(Record, frozen=True):
     languages: tuple[str, ...] = ()
     speakers: bool = False
     """Whether to ask who spoke. How many did is for the provider to find out."""
+
+    @classmethod
+    def of(cls, clip: Clip) -> "Hints":
+        """Return the hints in a clip's row of the manifest."""
+        return cls(clip.languages, asks_for_speakers(clip.fields))
 
     @property
     def only_language(self) -> str | None:

@@ -179,7 +179,7 @@ class Plan:
 
     def _job(self, stimulus: Stimulus) -> Job:
         provider, audio = self.provider, stimulus.audio
-        request, price = self._terms(provider.hints(stimulus.clip))
+        request, price = self._terms(provider.hints(Hints.of(stimulus.clip)))
         key = request_key(audio.hash, provider.type, request)
         cost = None
         if price:
