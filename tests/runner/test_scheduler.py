@@ -1,5 +1,6 @@
 """Limits hold, nothing is lost, and nothing finished is paid for twice."""
 
+import asyncio
 import itertools
 import os
 import random
@@ -11,7 +12,9 @@ from email.utils import formatdate
 import psutil
 import pytest
 
-from csbench.providers.failure import retry_after
+from csbench.providers.failure import Cause, Failure, retry_after
+from csbench.runner.transport.retry import Retrier
+from csbench.runner.transport.throttle import Throttle
 from tests.support.fake_openai import FAULTS, FakeOpenAI, error, reply, stall
 from tests.support.server import wait_until
 
@@ -41,7 +44,19 @@ def test_no_fault_is_cached_and_each_is_named(project, server):
     project.configure(fake=entry(server, timeout=3, retries=0))
     names = [name for name in FAULTS if name != "429"]
     project.add_clips(len(names) + 1)
-    server.behave = lambda call: FAULTS[names[call.clip]] if call.clip < len(names) else None
+
+    def after_an_answer(fault):
+        """A provider that has given nothing but malformed replies is stopped."""
+
+        async def send(request):
+            while not list(project.results.glob("fake/*/scores.json")):  # noqa: ASYNC110
+                await asyncio.sleep(0.01)
+            return await fault(request)
+
+        return send
+
+    faults = {number: after_an_answer(FAULTS[name]) for number, name in enumerate(names)}
+    server.behave = lambda call: faults.get(call.clip)
 
     project.run("--concurrency", 16, status=1)
     errors = project.read("errors.json")
@@ -60,6 +75,95 @@ def test_no_fault_is_cached_and_each_is_named(project, server):
     assert server.answered() == list(range(len(names) + 1))
     assert project.read("errors.json") == []
     assert not (project.results / "fake/c0/error.json").exists()
+
+
+PLAIN_TEXT = reply(text="Words, but no JSON.")
+SIZES = pytest.mark.parametrize(("concurrency", "clips"), [(1, 10), (1, 100), (8, 10), (8, 100)])
+
+
+@SIZES
+def test_a_server_that_never_gives_a_transcript_is_stopped(project, server, concurrency, clips):
+    project.add_clips(clips)
+    server.behave = lambda call: PLAIN_TEXT
+    output = project.run("--concurrency", concurrency, status=1)
+    assert all(part in output for part in ("Words, but no JSON.", "base_url", "response_format"))
+    assert len(server.calls) <= 3 * (concurrency + 2)
+    assert project.system()["pending"] == clips
+    assert {each["cause"] for each in project.read("errors.json")} == {"setup"}
+
+
+def test_quick_malformed_replies_do_not_stop_a_server_whose_answer_is_on_its_way(project, server):
+    async def once_the_others_have_been_retried(request):
+        while len(server.calls) < 5:  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+        await asyncio.sleep(0.5)
+        return await reply(json={"text": "Clip number 0."})(request)
+
+    project.configure(fake=entry(server, retries=1))
+    project.add_clips(3)
+    server.behave = lambda call: PLAIN_TEXT if call.clip else once_the_others_have_been_retried
+    assert "has stopped" not in project.run(status=1)
+    assert (project.system()["answered"], project.system()["failed"]) == (1, 2)
+
+
+def test_with_no_retries_two_malformed_replies_stop_a_server(project, server):
+    project.configure(fake=entry(server, retries=0))
+    project.add_clips(10)
+    server.behave = lambda call: PLAIN_TEXT
+    project.run("--concurrency", 1, status=1)
+    assert len(server.calls) in (2, 3)  # the next may be waiting for the slot already
+    assert (project.system()["failed"], project.system()["pending"]) == (1, 9)
+
+
+def test_a_server_that_has_answered_is_stopped_by_the_tenth_malformed_clip(project, server):
+    project.configure(fake=entry(server, retries=0))
+    project.add_clips(30)
+    server.behave = lambda call: PLAIN_TEXT if len(server.calls) > 3 else None
+    project.run("--concurrency", 1, status=1)
+    assert len(server.calls) in (13, 14)
+    assert [project.system()[count] for count in ("answered", "failed", "pending")] == [3, 9, 18]
+
+
+@pytest.mark.parametrize(("has_answered", "most"), [(False, 2), (True, 10)])
+async def test_an_answer_in_an_earlier_run_counts_too(has_answered, most):
+    retrier = Retrier("fake", Throttle(1, None), 0, has_answered=has_answered)
+
+    async def malformed():
+        raise Failure(Cause.GARBAGE, "no transcript")
+
+    for cause in [Cause.GARBAGE] * (most - 1) + [Cause.SETUP]:
+        with pytest.raises(Failure) as raised:
+            await retrier.call(malformed)
+        assert raised.value.cause is cause
+
+
+@SIZES
+def test_one_clip_that_always_gets_a_malformed_reply_just_fails(
+    project, server, concurrency, clips
+):
+    project.configure(fake=entry(server, retries=2))
+    project.add_clips(clips)
+    server.behave = lambda call: PLAIN_TEXT if call.clip == 0 else None
+    project.run("--concurrency", concurrency, status=1)
+    assert len(server.calls) == clips + 2
+    [problem] = project.read("errors.json")
+    assert (problem["status"], problem["cause"]) == ("failed", "malformed_reply")
+
+
+@pytest.mark.parametrize(("concurrency", "clips"), [(1, 10), (8, 10), (8, 100)])
+def test_a_malformed_first_reply_to_every_clip_is_retried(project, server, concurrency, clips):
+    project.add_clips(clips)
+    server.behave = lambda call: PLAIN_TEXT if call.attempt == 0 else None
+    project.run("--concurrency", concurrency)
+    assert len(server.calls) == 2 * clips
+
+
+def test_a_long_wait_after_a_fault_stops_the_provider_and_fails_no_trial(project, server):
+    project.configure(fake=entry(server, retries=0))
+    project.add_clips(5)
+    server.behave = lambda call: error(503, headers={"retry-after": "86400"})
+    assert "asked to wait 86400 s" in project.run("--concurrency", 1, status=1)
+    assert (len(server.calls), project.system()["pending"]) == (1, 5)
 
 
 def test_a_rejected_clip_is_not_retried(project, server):

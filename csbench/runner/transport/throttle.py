@@ -9,8 +9,15 @@ import anyio
 from csbench.providers.failure import Failure
 
 
+class Stopped(Failure):
+    """The failure of an attempt at a provider that has stopped. It is never retried."""
+
+
 class Throttle:
-    """Attempts wait here, outside the HTTP client, so that no queueing is timed as latency."""
+    """Holds attempts back until the provider's limits allow them.
+
+    They wait here, outside the HTTP client, so that no queueing is timed as latency.
+    """
 
     def __init__(self, concurrency: int, requests_per_minute: float | None) -> None:
         self.stopped_by: Failure | None = None
@@ -26,7 +33,7 @@ class Throttle:
 
     @asynccontextmanager
     async def slot(self) -> AsyncIterator[float]:
-        """Hold a place for one attempt. Gives the time at which it started."""
+        """Wait for a place for one attempt, and hold it. Yields its start, or raises `Stopped`."""
         async with self._queue:
             while not self.stopped_by:
                 wait = self._next_start - anyio.current_time()
@@ -47,11 +54,18 @@ class Throttle:
             self._changed.set()
 
     async def turn(self) -> float:
-        """Wait to make a further call about a job in hand. That goes on after a stop."""
+        """Wait to make a call about a job in hand, even after a stop, and return its start."""
         started = max(anyio.current_time(), self._next_start)
         self._next_start = started + self.interval
         await anyio.sleep_until(started)
         return started
+
+    async def drain(self) -> None:
+        """Wait until nothing is in flight. Attempts that are not yet in the queue wait too."""
+        async with self._queue:
+            while self._in_flight and not self.stopped_by:
+                self._changed = anyio.Event()
+                await self._changed.wait()
 
     def slow_down(self, pause: float, started: float) -> None:
         """Start nothing for a while, and halve the concurrency, which successes then win back.
@@ -71,7 +85,7 @@ class Throttle:
 
     def raise_if_stopped(self) -> None:
         if self.stopped_by:
-            raise Failure(self.stopped_by.cause, self.stopped_by.message)
+            raise Stopped(self.stopped_by.cause, self.stopped_by.message)
 
     async def sleep(self, seconds: float) -> None:
         """Wait before a retry, but not past the provider's stopping."""
