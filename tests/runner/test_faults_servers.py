@@ -1,11 +1,13 @@
 """Servers that reply without end, never finish, or point to another host."""
 
 import asyncio
+import gc
 import gzip
 import json
 import re
 import sys
 import time
+import tracemalloc
 import zlib
 from pathlib import Path
 
@@ -164,3 +166,28 @@ def test_two_runs_that_collect_the_same_job_pay_for_it_once(tmp_path):
                 fake.outcome = lambda job: "done"
                 assert (first.wait(), second.wait()) == (0, 0)
     assert len(fake.billed) == 1
+
+
+@pytest.mark.parametrize("status", [200, 500])
+async def test_no_upload_is_held_once_it_is_answered(status):
+    class Reading(LoopbackServer):
+        def routes(self):
+            async def read(request):
+                await request.release()
+                return web.Response(status=status, text="a")
+
+            return [web.post("/", read)]
+
+    with Reading() as server:
+        async with TimedClient() as client:
+            gc.disable()
+            tracemalloc.start()
+            try:
+                files = {"file": MEGABYTE}
+                replies = [await client.post(server.origin, files=files) for _ in range(20)]
+                held = tracemalloc.get_traced_memory()[0]
+            finally:
+                tracemalloc.stop()
+                gc.enable()
+    assert {each.status_code for each in replies} == {status}
+    assert held < 4 * len(MEGABYTE)

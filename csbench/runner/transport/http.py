@@ -55,17 +55,16 @@ class TimedClient(HttpxAiohttpClient):
                 latency_ms = (time.perf_counter() - started) * 1000
             finally:
                 await reply.aclose()
+                # A reply and its stream refer to each other, which would keep the upload in memory.
+                reply.stream = httpx.ByteStream(b"")
         except (httpx.HTTPError, aiohttp.ClientError, OSError, UnicodeError, zlib.error) as error:
             raise network_failure(error) from None
-        finally:
-            # httpx ties a request and its reply in a cycle, which would hold on to the upload.
-            request.__dict__.update(_content=b"", stream=httpx.ByteStream(b""))
         reply.headers.pop("content-encoding", None)  # the body is already decoded
         return httpx.Response(
             reply.status_code,
             headers=reply.headers,
             content=body,
-            request=request,
+            request=httpx.Request(request.method, request.url, headers=request.headers),  # no body
             extensions={"latency_ms": latency_ms},
         )
 
