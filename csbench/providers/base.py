@@ -65,7 +65,11 @@ class Provider(ABC):
 
     def hints(self, hints: Hints) -> Hints:
         """Return a clip's own hints, overridden by the config's `language` and `speakers`."""
-        languages, forced, speakers = hints.languages, self.settings.language, self.settings.speakers
+        languages, forced, speakers = (
+            hints.languages,
+            self.settings.language,
+            self.settings.speakers,
+        )
         if forced is not None:
             languages = () if forced.lower() == "auto" else language_codes(forced)
         return Hints(languages, hints.speakers if speakers is None else speakers)

@@ -16,7 +16,7 @@ from csbench.providers.base import Provider, json_object
 from csbench.providers.failure import Cause, cause_of_status
 from csbench.providers.hints import Hints
 from csbench.providers.prices import list_price
-from csbench.providers.settings import ProviderSettings, check_base_url
+from csbench.providers.settings import ProviderSettings, check_base_url, check_options
 from csbench.records import Json, LatencyKind, Price, Record
 
 if TYPE_CHECKING:
@@ -80,6 +80,10 @@ class Remote(Provider):
         self.base_url = base_url.rstrip("/")
         # A server that the config names gets no key but the one that its own entry names.
         self.key_env = settings.api_key_env or (None if settings.base_url else self.default_key_env)
+        try:
+            check_options(settings.options, self.default_key_env)
+        except ValueError as error:
+            raise InputError(f"{name}: {error}") from None
 
     def _base_url_variable(self) -> str | None:
         if url := os.environ.get(self.base_url_env or "", "").strip():

@@ -2,8 +2,10 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Annotated, Literal
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import msgspec
 
@@ -11,6 +13,23 @@ from csbench.records import Json
 
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
 Mode = Literal["batch", "streaming"]
+
+# Names are matched in snake case. One that only begins with such a word, as `token_ids`, passes.
+_SECRET_NAME = re.compile(
+    r"(.*_)?(keys?|token|(api|auth|access)_?tokens|auth|authori[sz]ation|authentication|bearer|jwt"
+    r"|cookies?|credentials?|pass|pwd|signature|sig|auth_header(_value)?)(_?\d+|_value)?"
+    r"|.*(secrets?|password|passwd|passphrase|connection_?string|(access|api|auth|hf)token"
+    r"|(access|api|app|auth|license|private|secret|subscription)_?key(_?id)?)(_?\d+|_value)?"
+)
+_HARMLESS_NAME = re.compile(
+    r"(.*_)?((cache|idempotency|sort)_key|(high|low|band|first|second|two|multi)_pass"
+    r"|(bos|eos|pad|unk|sep|cls|mask|blank|start|end|stop|delimiter|language|task)_token)"
+)
+_SECRET_TEXT = re.compile(
+    r"://[^\s/?#]*@"  # a URL with a user or a password
+    r"|\b(?i:bearer|basic|token) (?![A-Za-z][a-z-]*\.?$)[\w.~+/=-]{8,}$"  # a header, not a phrase
+    r"|\b(sk-[\w-]{20,}|(sk|gsk|hf)_[A-Za-z0-9]{30,})"  # keys that vendors mark as theirs
+)
 
 
 class ProviderSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -40,6 +59,72 @@ class ProviderSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             check_base_url(self.base_url)
         if self.api_key_env is not None and not _names_a_variable(self.api_key_env):
             raise ValueError("api_key_env takes the name of a variable, such as GROQ_API_KEY")
+        check_options(self.options, self.api_key_env)
+
+
+def check_options(options: Json, key_variable: str | None = None) -> None:
+    """Raise ValueError if the options hold a secret, since they are published with the results.
+
+    A secret is known by its name, by its form, or by being the value of `key_variable`.
+    The message says where it is, and never what it is.
+
+    >>> check_options({"max_tokens": 9, "keyterms": ["password"]})
+    >>> check_options({"headers": {"X-Api-Key": "abc"}})  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    ValueError: options.headers.X-Api-Key looks like a secret, ...
+    """
+    key = os.environ.get(key_variable or "", "").strip()
+    # A local server's key can be a short word such as "none", which an option may fairly be too.
+    for place in _secret_places(options, ("options",), key if len(key) >= 8 else ""):
+        raise ValueError(
+            f"{'.'.join(place)} looks like a secret, and options are published with the results. "
+            "Keep the key in .env, and name its variable in api_key_env"
+        )
+
+
+def _secret_places(value: object, place: tuple[str, ...], key: str) -> Iterator[tuple[str, ...]]:
+    """Yield the names that lead to each secret in a value, which is itself at `place`."""
+    if isinstance(value, dict):
+        label = value.get("name", value.get("key"))
+        if "value" in value and isinstance(label, str):  # a table that stands for one pair
+            rest = {name: item for name, item in value.items() if item is not label}
+            value = rest | {label: value["value"]}
+        for name, item in value.items():
+            if _is_secret_text(str(name), key):
+                yield place
+            yield from _secret_places(item, (*place, str(name)), key)
+    elif isinstance(value, list | tuple):
+        if len(value) == 2 and "header" in place[-1].lower() and _is_secret_name(str(value[0])):
+            yield place
+        for item in value:
+            yield from _secret_places(item, place, key)
+    elif isinstance(value, str) and value:
+        # The names in Gladia's spelling dictionary are the user's own words.
+        names = [] if "spelling_dictionary" in place else [*place]
+        if "header" in place[-1].lower() and ":" in value:
+            names.append(value.partition(":")[0])
+        if any(map(_is_secret_name, names)) or _is_secret_text(value, key):
+            yield place
+        if value.lstrip().startswith("{"):  # forms take nested settings as JSON text
+            with suppress(ValueError, RecursionError):
+                yield from _secret_places(msgspec.json.decode(value), place, key)
+    elif type(value) is int and _is_secret_name(place[-1]) and "token" not in place[-1].lower():
+        yield place
+
+
+def _is_secret_name(name: str) -> bool:
+    snake = re.sub(r"(?<=[a-z\d])(?=[A-Z])|[\W_]+", "_", name).strip("_").lower()
+    return bool(_SECRET_NAME.fullmatch(snake) and not _HARMLESS_NAME.fullmatch(snake))
+
+
+def _is_secret_text(text: str, key: str) -> bool:
+    plain = unquote(text).strip()
+    parameters = re.findall(r"[?&#]([\w.-]+)=[^&\s]", plain) if "://" in plain else []
+    return (
+        bool(key and (key == plain if key.isalpha() else key in text or key in plain))
+        or any(map(_is_secret_name, parameters))
+        or bool(_SECRET_TEXT.search(text.strip()))
+    )
 
 
 def check_base_url(url: str) -> None:

@@ -142,12 +142,11 @@ def _with_variables(settings: ProviderSettings) -> ProviderSettings:
         if not set(levels) <= {"word", "segment"}:
             raise InputError("OPENAI_TRANSCRIPTION_TIMESTAMPS takes word, segment or word,segment")
         options.setdefault("timestamp_granularities", sorted(levels))
-    return msgspec.structs.replace(
-        settings,
-        model=settings.model or variable("MODEL"),
-        language=settings.language or variable("LANGUAGE"),
-        options=options,
-    )
+    model, language = settings.model or variable("MODEL"), settings.language or variable("LANGUAGE")
+    try:
+        return msgspec.structs.replace(settings, model=model, language=language, options=options)
+    except ValueError as error:
+        raise InputError(f"OPENAI_TRANSCRIPTION_PROMPT: {error}") from None
 
 
 def _segments(body: Json) -> tuple[Segment, ...]:
