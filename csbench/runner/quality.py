@@ -9,10 +9,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from csbench.audio.quality import RATE
-from csbench.audio.quality.difficulty import difficulty
+from csbench.audio.quality import RATE, Wanted, difficulty, scored_spans
 from csbench.audio.quality.model import Model
-from csbench.audio.quality.wanted import Wanted, scored_spans
 from csbench.audio.scratch import scratch_folder
 from csbench.conditions.enhancers.preparation import stays_here
 from csbench.conditions.recipe import Recipe, Resource, digest

@@ -11,12 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import csbench
-from csbench.audio.quality import dnsmos, dnsmos_c, fidelity
-from csbench.audio.quality.difficulty import difficulty
-from csbench.audio.quality.measure import measure
+from csbench.audio.quality import Wanted, difficulty, dnsmos, scored_spans
+from csbench.audio.quality.dnsmos import windows
+from csbench.audio.quality.measure import measure, si_sdr, stoi
 from csbench.audio.quality.model import choose_model
-from csbench.audio.quality.wanted import Wanted, scored_spans
-from csbench.audio.quality.windows import windows
 from csbench.errors import InputError
 from csbench.records import Label, Quality
 from csbench.storage.opening import open_results
@@ -57,7 +55,7 @@ def test_the_front_end_of_dnsmos_c_is_librosas(speech):
     librosa = pytest.importorskip("librosa")
     [window] = windows(np.concatenate([speech[4000:], np.zeros(RATE, np.float32)]))
     spectra = abs(librosa.stft(window, n_fft=320, win_length=320, hop_length=160)).T
-    ours = dnsmos_c.features(window)
+    ours = dnsmos.c_features(window)
     assert (ours.shape, ours.dtype) == ((1001, 161), np.float32)
     assert abs(ours - np.log10(spectra.clip(1e-7, 1e7))).max() < 1e-3
 
@@ -91,7 +89,7 @@ def test_a_checkpoint_scores_each_segment_by_the_mean_of_its_windows(speech):
 
     def direct(*seconds):
         cuts = (np.resize(long[a * RATE : b * RATE], 10 * RATE) for a, b in seconds)
-        return np.mean([dnsmos_c.features(cut).mean() + 5 for cut in cuts])
+        return np.mean([dnsmos.c_features(cut).mean() + 5 for cut in cuts])
 
     found = measure(long, None, Wanted(((0, 2000), (2000, 19_000))), model)
     assert found.mos == pytest.approx([direct((0, 2)), direct((2, 12), (7, 17), (9, 19))], abs=1e-4)
@@ -100,10 +98,10 @@ def test_a_checkpoint_scores_each_segment_by_the_mean_of_its_windows(speech):
 def test_a_file_that_is_no_such_checkpoint_is_explained(speech):
     [window] = windows(speech)
     with pytest.raises(InputError, match="no DNSMOS-C checkpoint"):
-        dnsmos_c.mos(checkpoint(outputs=3), window)
+        dnsmos.c_mos(checkpoint(outputs=3), window)
     Path("text.pt").write_text("version https://git-lfs.github.com/spec/v1")
     with pytest.raises(InputError, match=r"text\.pt is no DNSMOS-C checkpoint"):
-        dnsmos_c.mos(choose_model(Path("text.pt")), window)
+        dnsmos.c_mos(choose_model(Path("text.pt")), window)
     with pytest.raises(InputError, match="no such file"):
         choose_model(Path("gone.pt"))
 
@@ -113,10 +111,10 @@ def test_fidelity_ignores_gain_and_delay_and_needs_speech(speech):
     late = np.concatenate([np.zeros(300, np.float32), noisy / 3])
     found = measure(late, speech, Wanted((), fidelity=True), choose_model(None))
     assert found.si_sdr == pytest.approx(10, abs=0.1)
-    assert 0.7 < found.stoi < fidelity.stoi(speech, speech) == pytest.approx(1)
+    assert 0.7 < found.stoi < stoi(speech, speech) == pytest.approx(1)
     silence = np.zeros_like(speech)
-    assert fidelity.si_sdr(silence, noisy) is fidelity.stoi(silence, noisy) is None
-    assert (fidelity.si_sdr(speech, speech), fidelity.si_sdr(speech, silence)) == (100, -100)
+    assert si_sdr(silence, noisy) is stoi(silence, noisy) is None
+    assert (si_sdr(speech, speech), si_sdr(speech, silence)) == (100, -100)
 
 
 def test_difficulty_is_on_the_published_scale():

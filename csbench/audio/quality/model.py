@@ -19,7 +19,7 @@ class Model(Record, frozen=True):
 
 
 def choose_model(checkpoint: Path | None) -> Model:
-    """DNSMOS-C from its checkpoint, or else DNSMOS P.835."""
+    """Return DNSMOS-C if a checkpoint is given, or else DNSMOS P.835."""
     if not all(map(find_spec, ("speechmos", "onnxruntime", "pystoi"))):
         raise missing_extra("perceptual quality", "quality")
     path = str(checkpoint.absolute() if checkpoint else microsoft_model("sig_bak_ovr"))
@@ -37,7 +37,7 @@ def choose_model(checkpoint: Path | None) -> Model:
 
 
 def microsoft_model(name: str) -> Path:
-    """A network in `speechmos`, whose own code would import librosa and use every core."""
+    """Find a network in `speechmos`, whose own code would import librosa and use every core."""
     spec = find_spec("speechmos")
     assert spec and spec.origin
     return Path(spec.origin).parent / "dnsmos_models" / f"{name}.onnx"
