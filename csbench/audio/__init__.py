@@ -1,1 +1,1 @@
-"""Checking, decoding and encoding audio."""
+"""Audio files and signals: hashing, decoding, encoding, filters and measures of quality."""

@@ -1,4 +1,4 @@
-"""When someone speaks in a clean recording, judged by its loudness."""
+"""Voice activity in a clean recording, judged by its loudness."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ _LONGEST_PAUSE_MS = 300
 
 
 def speaking(samples: Samples, rate: int) -> NDArray[np.bool_]:
-    """For each frame, whether it is near the level of the speech, or in a short pause of it."""
+    """Return whether each frame is speech: near the speech level, or in a short pause."""
     size = rate * FRAME_MS // 1000
     count = -(-len(samples) // size)
     frames = padded(samples, 0, count * size).reshape(count, size)

@@ -1,6 +1,8 @@
 """Opening an audio file with FFmpeg, and finding the frames of a stretch in it."""
 
 import atexit
+import io
+import struct
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -9,7 +11,6 @@ from typing import Any, BinaryIO
 import av
 
 from csbench.audio.identity import Stamp, open_unchanged, stamp
-from csbench.audio.large_wav import open_ended
 from csbench.errors import AudioError
 from csbench.records import AudioSource
 
@@ -31,6 +32,7 @@ _UPLOADABLE = {
     "mov,mp4,m4a,3gp,3g2,mj2": ("m4a", ("aac",)),
     "matroska,webm": ("webm", ("opus", "vorbis")),
 }
+_UNKNOWN_SIZE = b"\xff" * 4
 _FAR_IN_MS = 300_000
 _SEEK_MARGIN_MS = 1000  # lets a lossy decoder settle before the stretch begins
 
@@ -41,9 +43,9 @@ class Container:
     def __init__(self, file: BinaryIO) -> None:
         with ExitStack() as stack:
             stack.enter_context(file)
-            self._mended: Any = open_ended(file)
+            self._large_wav: Any = _open_ended(file)
             self._av = stack.enter_context(
-                av.open(self._mended or file, "r", container_options=_OPTIONS, **_LENIENT_TAGS)
+                av.open(self._large_wav or file, "r", container_options=_OPTIONS, **_LENIENT_TAGS)
             )
             if not self._av.streams.audio:
                 raise AudioError("it has no audio track")
@@ -55,10 +57,10 @@ class Container:
 
     @property
     def extension(self) -> str | None:
-        """The usual one for the file, or None where that has to be converted for upload."""
+        """The file's usual extension, or None if it has to be converted for upload."""
         extension, codecs = _UPLOADABLE.get(self._av.format.name, (None, ()))
         is_plain = len(self._av.streams) == 1 and self.codec.startswith(codecs)
-        return extension if is_plain and not self._mended else None
+        return extension if is_plain and not self._large_wav else None
 
     @property
     def rate(self) -> int:
@@ -66,11 +68,11 @@ class Container:
 
     @property
     def stated_ms(self) -> int | None:
-        """What the header says of its length, which may be a guess."""
+        """The length that the header states, which may be a guess."""
         return int(self._av.duration) // 1000 if self._av.duration else None
 
     def frames(self, source: AudioSource) -> Iterator[tuple[av.AudioFrame, slice]]:
-        """Each frame that the source covers, with the part of it that the source covers."""
+        """Yield each frame that the source's stretch touches, with the slice that is in it."""
         origin = float((self._stream.start_time or 0) * (self._stream.time_base or 0))
         position: int | None = 0
         if source.start_ms > _SEEK_MARGIN_MS:
@@ -78,7 +80,7 @@ class Container:
             position = None
         decoder = self._stream.codec_context
         if self.is_slow_to_reach(source):  # so it stays open, and no stretch may colour the next
-            decoder = _copy(decoder)
+            decoder = _fresh_decoder(decoder)
         for frame in self._decoded(decoder):
             rate, length = frame.sample_rate, frame.samples
             if position is None:
@@ -92,7 +94,7 @@ class Container:
             position += length
 
     def is_slow_to_reach(self, source: AudioSource) -> bool:
-        """To find a place in MP3 or AAC, FFmpeg first lists every packet before it."""
+        """Whether seeking to it is slow: in MP3 or AAC, FFmpeg first lists every earlier packet."""
         return self.codec in ("mp3", "aac") and _is_far_in(source)
 
     def _decoded(self, decoder: av.AudioCodecContext) -> Iterator[av.AudioFrame]:
@@ -105,14 +107,49 @@ class Container:
                     raise
 
 
+class _OpenEndedWav:
+    """A WAV file, read as if its header said that the audio goes on to the file's end.
+
+    Unless it is RF64, a header can't count past 4 GB, so a larger file states a wrong size.
+    """
+
+    def __init__(self, file: BinaryIO, size_at: int) -> None:
+        self._file, self._size_at = file, size_at
+        self.seek, self.tell = file.seek, file.tell
+
+    def read(self, size: int) -> bytes:
+        at = self._size_at - self._file.tell()
+        data = self._file.read(size)
+        if not -4 < at < len(data):
+            return data
+        return (data[: max(at, 0)] + _UNKNOWN_SIZE[max(-at, 0) :] + data[at + 4 :])[: len(data)]
+
+
+def _open_ended(file: BinaryIO) -> _OpenEndedWav | None:
+    """Wrap a WAV file that is too large for its header. Return None for any other file."""
+    try:
+        if file.seek(0, io.SEEK_END) < 2**32 + 8:
+            return None
+        file.seek(0)
+        head, at = file.read(1 << 20), 12
+        while head.startswith(b"RIFF") and head[8:12] == b"WAVE" and at + 8 <= len(head):
+            name, size = struct.unpack_from("<4sI", head, at)
+            if name == b"data":
+                return _OpenEndedWav(file, at + 4)
+            at += 8 + size + size % 2
+        return None
+    finally:
+        file.seek(0)
+
+
 _MOST_LEFT_OPEN = 8
 _left_open: dict[tuple[Stamp, bool], Container] = {}
-"""Those that are slow to reach into, the last used last. One that is in use is taken out."""
+"""Files that are slow to seek in, kept open with the latest last. One in use is not here."""
 
 
 @contextmanager
 def opened(source: AudioSource, audio_hash: str | None) -> Iterator[Container]:
-    """With a hash, nothing is decoded but the bytes that have it."""
+    """Open a source's file. Given a hash, raise AudioError on reading bytes that differ from it."""
     with _decoding_errors(), ExitStack() as stack:
         stamped = stamp(source.path)
         file = open_unchanged(source, audio_hash) if audio_hash else Path(source.path).open("rb")  # noqa: SIM115
@@ -136,7 +173,7 @@ def _close_all_but(count: int = 0) -> None:
             _left_open.pop(key).close()
 
 
-def _copy(decoder: av.AudioCodecContext) -> av.AudioCodecContext:
+def _fresh_decoder(decoder: av.AudioCodecContext) -> av.AudioCodecContext:
     new = av.CodecContext.create(decoder.codec)
     assert isinstance(new, av.AudioCodecContext)
     new.sample_rate, new.layout = decoder.sample_rate, decoder.layout

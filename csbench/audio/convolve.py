@@ -1,4 +1,4 @@
-"""Finite filters, and changes of rate by one."""
+"""FIR filtering, and resampling with an FIR filter."""
 
 from functools import cache
 from itertools import pairwise
@@ -17,7 +17,7 @@ _ZERO_CROSSINGS, _ROLLOFF = 6, 0.99
 
 
 def convolve(samples: Samples, taps: Samples) -> Samples:
-    """The full convolution, by overlap-save."""
+    """Return the full convolution, computed by overlap-save."""
     tail, length = len(taps) - 1, len(samples) + len(taps) - 1
     size = 1 << max(min(3 * tail, length + tail).bit_length(), 11)
     step = size - tail
@@ -53,13 +53,13 @@ def resample_softly(samples: Samples, old_rate: int, new_rate: int) -> Samples:
 
 
 def _windows(samples: Samples, start: int, count: int, size: int, step: int) -> Samples:
-    """`count` windows from `start` on, with silence where there are no samples."""
+    """Return `count` windows from `start` on, with silence where there are no samples."""
     return sliding_window_view(padded(samples, -start, (count - 1) * step + size), size)[::step]
 
 
 @cache
 def _sinc_weights(old: int, new: int) -> tuple[Samples, int]:
-    """The matrix that turns a block of input into a block of output, and its reach either side."""
+    """Return the matrix from a block of input to a block of output, and its reach either side."""
     cutoff = _ROLLOFF * min(new / old, 1)
     reach, periods = ceil(_ZERO_CROSSINGS / cutoff), ceil(32 / min(old, new))
     inputs = np.arange(-reach, periods * old + reach)[:, None]

@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 
 def decode_through(source: AudioSource) -> tuple[int, str | None]:
-    """Decode it all and keep none. Gives its milliseconds, and its extension if it can go as is."""
+    """Decode a source to prove that it can be, keeping no samples.
+
+    Returns its milliseconds, and its extension if the file can be uploaded as it is.
+    """
     with opened(source, None) as container:
         seconds = sum(
             (keep.stop - keep.start) / frame.sample_rate for frame, keep in container.frames(source)
@@ -27,7 +30,7 @@ def decode_through(source: AudioSource) -> tuple[int, str | None]:
 
 
 def rough_length(source: AudioSource) -> tuple[float, int]:
-    """Its seconds and its rate, from the header where that says."""
+    """Return a source's seconds and rate, from the header if that states them."""
     with opened(source, None) as container:
         ends, rate = list(filter(None, (source.end_ms, container.stated_ms))), container.rate
     return (min(ends) - source.start_ms if ends else decode_through(source)[0]) / 1000, rate
@@ -35,7 +38,7 @@ def rough_length(source: AudioSource) -> tuple[float, int]:
 
 @contextmanager
 def decoding(source: AudioSource, audio_hash: str) -> Iterator[tuple[Iterator["Samples"], int]]:
-    """Blocks of channels by time, and their rate."""
+    """Open a source, and give its blocks of samples, as channels by time, and their rate."""
     with opened(source, audio_hash) as container:
         blocks = _blocks(container, source)
         first, rate = next(blocks, (None, 0))
@@ -48,7 +51,7 @@ def decoding(source: AudioSource, audio_hash: str) -> Iterator[tuple[Iterator["S
 def decoding_mono(
     source: AudioSource, audio_hash: str, rate: int | None, *, first_channel: bool = False
 ) -> Iterator[tuple[Iterator["Samples"], int]]:
-    """Blocks of the channels' mean, or of the first, and their rate: by default, the file's."""
+    """As `decoding`, for the channels' mean or the first channel, at `rate` or the file's own."""
     from csbench.audio.blocks import resampled
 
     with decoding(source, audio_hash) as (blocks, own_rate):
@@ -57,7 +60,7 @@ def decoding_mono(
 
 
 def decode_mono(source: AudioSource, audio_hash: str, rate: int) -> "Samples":
-    """The mean of the channels, at the given rate."""
+    """Return the mean of a source's channels, at the given rate."""
     from csbench.audio.blocks import joined
 
     with decoding_mono(source, audio_hash, rate) as (blocks, _):

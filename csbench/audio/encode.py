@@ -1,4 +1,4 @@
-"""Encoding audio that a provider can't take as it is."""
+"""Encoding audio as FLAC, WAV or raw PCM."""
 
 import io
 import math
@@ -28,7 +28,7 @@ def source_as_flac(source: AudioSource, audio_hash: str, most_bytes: float = mat
 def write_flac(
     source: AudioSource, audio_hash: str, file: BinaryIO, most_bytes: float = math.inf
 ) -> None:
-    """As `to_flac`. It stops short once the file is larger than `most_bytes`."""
+    """Write a source as `to_flac` would, stopping short once the file passes `most_bytes`."""
     for wide in (False, True):
         with decoding(source, audio_hash) as (blocks, rate):
             if _write_flac(blocks, rate, file, most_bytes, wide=wide):
@@ -45,7 +45,7 @@ def to_pcm16(mono: Samples) -> bytes:
 
 
 def to_wav(mono: Samples, rate: int) -> bytes:
-    """The same samples always give the same bytes, whatever the library's version."""
+    """Encode as 16-bit WAV. The bytes depend on the samples alone, so they can be hashed."""
     if len(mono) > _MOST_WAV_SAMPLES:
         raise AudioError(
             f"{len(mono) / rate / 3600:.1f} hours at {rate:,} Hz are more than a WAV file holds. "
@@ -60,7 +60,7 @@ def to_wav(mono: Samples, rate: int) -> bytes:
 
 
 def to_flac(samples: Samples, rate: int) -> bytes:
-    """FLAC at the same rate and channels: 16-bit where that loses nothing, else 24-bit."""
+    """Encode as FLAC with the same channels: 16-bit where that loses nothing, else 24-bit."""
     buffer = io.BytesIO()
     if not _write_flac(in_blocks(samples), rate, buffer, math.inf, wide=False):
         _write_flac(in_blocks(samples), rate, buffer, math.inf, wide=True)
@@ -70,7 +70,7 @@ def to_flac(samples: Samples, rate: int) -> bytes:
 def _write_flac(
     blocks: Iterable[Samples], rate: int, file: BinaryIO, most_bytes: float, *, wide: bool
 ) -> bool:
-    """In 24 bits if `wide`, or else in 16. False if those turn out too few."""
+    """Write 24-bit FLAC if `wide`, or else 16-bit. Return False if 16 bits turn out too few."""
     file.seek(0)
     file.truncate()
     depth, stream = "s32" if wide else "s16", None

@@ -13,7 +13,7 @@ from csbench.audio.samples import FULL_SCALE, Samples
 def through_filter(
     samples: Samples, rate: int, name: str, *, doubles: bool = False, **options: object
 ) -> Samples:
-    """Filters that feed back run here, since NumPy has no quick loop for them."""
+    """Apply one of FFmpeg's filters. NumPy has no quick loop for those that feed back."""
     graph = av.filter.Graph()
     graph.link_nodes(
         graph.add_abuffer(format="dblp" if doubles else "fltp", sample_rate=rate, layout="mono"),
@@ -30,7 +30,7 @@ def through_filter(
 
 
 def through_codec(samples: Samples, rate: int, codec: str, **options: str) -> Samples:
-    """The samples once encoded and decoded, at the same rate and without the codec's delay."""
+    """Encode and decode the samples. They keep their rate, and the codec's delay is removed."""
     encoder, decoder = (av.CodecContext.create(codec, mode) for mode in ("w", "r"))
     assert isinstance(encoder, av.AudioCodecContext) and isinstance(decoder, av.AudioCodecContext)
     for context in (encoder, decoder):

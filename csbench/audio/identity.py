@@ -1,4 +1,4 @@
-"""Audio is known by its content, never by its name."""
+"""Hashing audio files, and reading them only while they still have that hash."""
 
 import hashlib
 import io
@@ -21,7 +21,7 @@ _BLOCK = 1 << 16
 
 
 class Stamp(Record, frozen=True):
-    """Differs once the file is written to, as a rule. It saves work, but proves nothing."""
+    """A file's size and times. A write nearly always changes them, so they can save a rehash."""
 
     path: str
     size: int
@@ -30,6 +30,7 @@ class Stamp(Record, frozen=True):
 
 
 def file_hash(path: str) -> str:
+    """Return a file's SHA-256. Raises AudioError if it is no regular file, or can't be read."""
     try:
         if not S_ISREG(Path(path).stat().st_mode):  # a device or a pipe may never end
             raise AudioError("it is not a file")
@@ -44,7 +45,7 @@ def file_hash(path: str) -> str:
 
 
 def source_hash(source: AudioSource, hash_of_file: str) -> str:
-    """A whole file has the file's own hash. A stretch of one adds its bounds."""
+    """Return a source's hash: that of its file, joined with its bounds if it is a stretch."""
     if source.is_whole:
         return hash_of_file
     return hashlib.sha256(f"{hash_of_file}:{source.start_ms}:{source.end_ms}".encode()).hexdigest()
@@ -57,7 +58,7 @@ def stamp(path: str) -> Stamp:
 
 
 def read_unchanged(source: AudioSource, expected_hash: str) -> bytes:
-    """The bytes of the source's file, provided that they are still those which were checked.
+    """Return the bytes of the source's file, or raise AudioError if its hash has changed.
 
     Otherwise an answer would be cached under the hash of audio that the provider never heard.
     """
@@ -77,15 +78,15 @@ def open_unchanged(source: AudioSource, expected_hash: str) -> BinaryIO:
     if stamped.size <= SMALL_BYTES:
         return io.BytesIO(read_unchanged(source, expected_hash))
     with _read_errors(source.path):
-        hash_of_file, checksums = _surveyed(stamped)
+        hash_of_file, checksums = _hash_and_checksums(stamped)
         if source_hash(source, hash_of_file) != expected_hash:
             raise _changed(source.path)
         return _CheckedFile(source.path, checksums)
 
 
 @lru_cache(maxsize=4096)
-def _surveyed(stamped: Stamp) -> tuple[str, "array[int]"]:
-    """The file's hash, and from the same reading, a checksum of each block."""
+def _hash_and_checksums(stamped: Stamp) -> tuple[str, "array[int]"]:
+    """Return the file's hash and, from the same reading, a checksum of each block."""
     digest, checksums = hashlib.sha256(), array("I")
     for block in _blocks(stamped.path):
         digest.update(block)
@@ -94,7 +95,7 @@ def _surveyed(stamped: Stamp) -> tuple[str, "array[int]"]:
 
 
 class _CheckedFile(io.BufferedReader):
-    """`read` gives nothing from a block until that has matched its checksum."""
+    """A file whose `read` checks each block against its checksum before returning any of it."""
 
     def __init__(self, path: str, checksums: "array[int]") -> None:
         super().__init__(io.FileIO(path))

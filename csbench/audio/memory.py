@@ -1,4 +1,4 @@
-"""Hours of audio take gigabytes. What can't fit is refused before the system has to step in."""
+"""Refusing or queueing work on audio that would not fit in memory."""
 
 import math
 import os
@@ -17,7 +17,7 @@ _CONTROL_GROUP = Path("/sys/fs/cgroup")
 
 
 def require(size: float, purpose: str) -> None:
-    """Raises AudioError unless this many bytes more can be had."""
+    """Raise AudioError, naming the purpose, unless this many more bytes are free."""
     if size > PLENTY_BYTES and size > (free := max(_free_bytes() - _SPARE_BYTES, 0)):
         raise AudioError(
             f"{purpose} needs about {size / 1e9:.1f} GB more memory, and {free / 1e9:.1f} GB is "
@@ -27,9 +27,9 @@ def require(size: float, purpose: str) -> None:
 
 @contextmanager
 def turn_for(size: float) -> Iterator[None]:
-    """A user's large jobs on one machine queue up, or each would count on the same memory.
+    """Wait for a turn at a job of this many bytes, so that large jobs don't count on one memory.
 
-    There are as many queues as such jobs would fit in half of what is free.
+    A user's jobs on one machine have as many queues as such jobs would fit in half of what is free.
     """
     queues = math.inf if size <= PLENTY_BYTES else max(_free_bytes() // (2 * size), 1)
     if queues >= (os.cpu_count() or 1):
@@ -44,7 +44,7 @@ def turn_for(size: float) -> Iterator[None]:
 
 
 def _free_bytes() -> int:
-    """On the machine, and within a container's limit."""
+    """Return the memory that is free on the machine, and within any container's limit."""
     import psutil
 
     free: int = psutil.virtual_memory().available

@@ -13,7 +13,7 @@ _ENVELOPE_RATE = 2048
 
 
 def from_direct_sound(response: Samples, rate: int) -> Samples:
-    """The response from a millisecond before the sound arrives, scaled to unit energy."""
+    """Trim a response to a millisecond before the sound arrives, and scale it to unit energy."""
     sizes = abs(response)
     arrival = int((sizes >= sizes.max() / 4).argmax())
     kept = response[max(arrival - rate // 1000, 0) :]
@@ -21,14 +21,14 @@ def from_direct_sound(response: Samples, rate: int) -> Samples:
 
 
 def rt60(response: Samples, rate: int) -> float:
-    """Seconds to fall by 60 dB, at the pace of Schroeder's curve between -5 and -25 dB."""
+    """Return the seconds to fall by 60 dB, from Schroeder's curve between -5 and -25 dB."""
     left = np.cumsum(np.square(response[::-1], dtype=np.float64))[::-1]
     return 3 * int(np.sum((left < left[0] * 10**-0.5) & (left > left[0] * 10**-2.5))) / rate
 
 
 def room_srmr(response: Samples, rate: int) -> float:
-    """The SRMR of a fixed, speech-like sound in the room."""
-    return srmr(convolve(_syllables(rate), response), rate)
+    """Return the SRMR of a fixed, speech-like sound played in the room."""
+    return srmr(convolve(_speech_like_probe(rate), response), rate)
 
 
 def srmr(samples: Samples, rate: int) -> float:
@@ -53,7 +53,7 @@ def srmr(samples: Samples, rate: int) -> float:
 
 
 @cache
-def _syllables(rate: int) -> Samples:
+def _speech_like_probe(rate: int) -> Samples:
     """Voiced bursts of a syllable's length, each with its own glide of pitch and formant."""
     rng = np.random.default_rng(0)
     bursts: list[NDArray[np.float64]] = []

@@ -9,9 +9,14 @@ FULL_SCALE = 32_768
 
 
 def padded(samples: Samples, before: int, length: int) -> Samples:
-    """Silence, then the samples, then silence or a cut to make up the length.
+    """Return `length` samples: `before` of silence, then these, cut or padded with silence.
 
     If `before` is negative, that many samples are cut from the start.
+
+    >>> padded(np.array([1, 2, 3], np.float32), 1, 5).tolist()
+    [0.0, 1.0, 2.0, 3.0, 0.0]
+    >>> padded(np.array([1, 2, 3], np.float32), -1, 1).tolist()
+    [2.0]
     """
     out = np.zeros(length, np.float32)
     kept = samples[max(-before, 0) : max(length - before, 0)]

@@ -13,24 +13,28 @@ _PREFIX = "csbench-scratch-"
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """A lock beside it, which ends with its process, tells others that it is in use."""
-    folder = _swept(tempfile.gettempdir()) / f"{_PREFIX}{os.urandom(8).hex()}"
-    with _removing(folder, wait=True):
+    """Make a temporary folder, and remove it afterwards.
+
+    A lock beside it, which ends with its process, tells others that it is in use.
+    """
+    folder = _remove_abandoned(tempfile.gettempdir()) / f"{_PREFIX}{os.urandom(8).hex()}"
+    with _locked_then_removed(folder, wait=True):
         folder.mkdir(0o700)
         yield folder
 
 
 @cache
-def _swept(home: str) -> Path:
+def _remove_abandoned(home: str) -> Path:
+    """Remove the folders that killed processes left in `home`, once, and return `home`."""
     for lock in Path(home).glob(f"{_PREFIX}*.lock"):
         # It may be in use, or another user's.
-        with suppress(OSError), _removing(lock.with_suffix(""), wait=False):
+        with suppress(OSError), _locked_then_removed(lock.with_suffix(""), wait=False):
             pass
     return Path(home)
 
 
 @contextmanager
-def _removing(folder: Path, *, wait: bool) -> Iterator[None]:
+def _locked_then_removed(folder: Path, *, wait: bool) -> Iterator[None]:
     import filelock
 
     lock = folder.with_suffix(".lock")

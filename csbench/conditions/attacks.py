@@ -31,7 +31,7 @@ class Attack(Record, frozen=True):
 
 
 class AttackFolder(Record, frozen=True):
-    """One method on one model. Its name is the condition's. Nothing in it is ever replaced."""
+    """One method's audio for one model, named as its condition is. No file in it is replaced."""
 
     path: Path
 
@@ -41,7 +41,7 @@ class AttackFolder(Record, frozen=True):
 
     @property
     def fitting(self) -> Path:
-        """Where an unfinished universal attack has got to."""
+        """The checkpoint of an unfinished universal attack."""
         return self.path / "fitting.msgpack"
 
     def clip(self, snr: int, audio_hash: str) -> Path:
@@ -73,7 +73,7 @@ class AttackHomes(Record, frozen=True):
 
 
 def stored_attacks(homes: AttackHomes) -> list[Perturbation]:
-    """A condition for each attack that has audio to give."""
+    """Return a perturbation for each stored attack that has audio to give."""
     found = []
     for folder in (AttackFolder(homes / name) for name in homes.names()):
         attack = folder.attack()

@@ -28,6 +28,18 @@ _MOST_CONDITIONS = 100_000
 
 
 class Catalog:
+    """Every perturbation and enhancer: those built in, the config's own and the stored attacks.
+
+    Args:
+        table: The config's `[conditions]`.
+        folder: What the config's paths are relative to.
+        enhancers: The config's `[enhancers]`.
+        cache: A cache folder that the user has named. Attacks are kept in it.
+
+    >>> [each.name for each in Catalog({}, Path()).select(["gnoise:2+g711"]).conditions]
+    ['gnoise:2+g711']
+    """
+
     def __init__(
         self,
         table: Mapping[str, object],
@@ -35,10 +47,6 @@ class Catalog:
         enhancers: Mapping[str, Json] | None = None,
         cache: Path | None = None,
     ) -> None:
-        """From the config's `[conditions]` and `[enhancers]`, and the folder of their paths.
-
-        `cache` is one that the user has named. Attacks are kept in it.
-        """
         self.folder = folder.absolute()
         self.settings = convert(table, Settings, "conditions")
         in_cache = (cache.absolute() / "attacks",) if cache and "attacks" not in table else ()
@@ -77,7 +85,7 @@ class Catalog:
             self.enhancers[name.lower()] = enhancer
 
     def select(self, specs: Iterable[str], *, twins: bool = True) -> Selection:
-        """The conditions that the SPECs name, each once. No SPEC at all means `clean`.
+        """Return the conditions that the SPECs name, each once. No SPEC at all means `clean`.
 
         A suite skips what can't be run here. Asking for such a thing by name is an error.
         With `twins`, a condition that has an enhancer brings the same one without it.
@@ -105,7 +113,7 @@ class Catalog:
         return Selection(tuple(conditions.values()), tuple(skipped.values()))
 
     def missing(self, perturbation: Perturbation) -> str | None:
-        """What the perturbation needs and doesn't have, and how to get it."""
+        """Say what a perturbation lacks and how to get it, or return None."""
         key = perturbation.key
         if key in self.enhancers:
             return preparation.missing(self.enhancers[key])
@@ -118,7 +126,7 @@ class Catalog:
         return None
 
     def place(self, key: str) -> Path | None:
-        """The folder or file that holds a perturbation's sounds."""
+        """Return the folder or file that holds a perturbation's sounds, if there is one."""
         corpus = CORPORA.get(key)
         if key in self._places:
             place = self._existing(self._places[key], key)
@@ -144,14 +152,14 @@ class Catalog:
         self.perturbations[key] = perturbation
 
     def _choices(self, part: str, spec: str, skipped: dict[str, Skipped]) -> list[Chain]:
-        """All that one link of a chain stands for."""
+        """Return every chain that one part of a SPEC, between its plus signs, stands for."""
         key, colon, severity = map(str.strip, part.partition(":"))
         key = ALIASES.get(key, key)
         if key == CLEAN or key in SUITES:
             if colon:
                 raise InputError(f"in the condition {spec!r}, {key} takes no severity")
             return [(), *self._suite(key, skipped)]
-        if made := self._made_by(key):
+        if made := self._attacks_by(key):
             links = (f"{each}{colon}{severity}" for each in made)
             return [chain for link in links for chain in self._choices(link, spec, skipped)]
         if key in NOT_PERTURBATIONS:
@@ -173,8 +181,8 @@ class Catalog:
             raise InputError(f"{key} can't be run yet: {reason}")
         return [(step,) for step in steps]
 
-    def _made_by(self, method: str) -> list[str]:
-        """`pgd` and `universal_adv` stand for every stored attack of their kind."""
+    def _attacks_by(self, method: str) -> list[str]:
+        """Return the stored attacks that `pgd` or `universal_adv` stands for."""
         effect = f"attacks:{method}"
         return [key for key, each in self.perturbations.items() if each.effect == effect]
 

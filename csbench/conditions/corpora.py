@@ -17,13 +17,13 @@ class Corpus(Record, frozen=True):
     """Where the benchmark's part of it lies once it is unpacked."""
 
     def within(self, root: Path) -> Path | None:
-        """GitHub's archives add `-master` to the folder's name, and a clone doesn't."""
+        """Find it in a folder of corpora, under its name or with the `-master` that GitHub adds."""
         top, _, rest = self.layout.partition("/")
         places = (root / top / rest, root / f"{top}-master" / rest)
         return next((place for place in places if place.is_dir()), None)
 
     def at(self, folder: Path) -> Path:
-        """The part itself, whether the folder is that part, the corpus, or what holds it."""
+        """Find the part to use, whether the folder is that part, the corpus, or what holds it."""
         part = folder / self.layout.partition("/")[2]
         return self.within(folder) or (part if part.is_dir() else folder)
 
@@ -45,7 +45,7 @@ CORPORA = {
 
 
 def audio_files(place: Path) -> list[str]:
-    """The file itself, or the audio in and below a folder, in the same order on every system."""
+    """List the audio in and below a folder, in one order on every system. A file lists itself."""
     if place.is_file():
         return [str(place)]
     found = []
@@ -60,12 +60,12 @@ def audio_files(place: Path) -> list[str]:
 
 
 def without_noises(files: Sequence[str]) -> list[str]:
-    """RIRS_NOISES keeps recordings of noise among its measured responses."""
+    """Leave out the recordings of noise that RIRS_NOISES keeps among its measured responses."""
     return [file for file in files if "_type1_noise_" not in Path(file).name]
 
 
 def rooms_by_rt60(place: Path) -> dict[Path, float]:
-    """Sabine's RT60 for each room folder that a `room_info` file of RIRS_NOISES describes."""
+    """Return Sabine's RT60 for each room folder that a `room_info` of RIRS_NOISES describes."""
     rooms = {}
     for info in sorted([*place.glob("room_info"), *place.glob("*/room_info")]):
         lines = info.read_text(encoding="utf-8-sig", errors="replace").splitlines()
@@ -86,7 +86,13 @@ def rooms_by_rt60(place: Path) -> dict[Path, float]:
 
 
 def in_bin(values: Sequence[float], severity: int) -> list[int]:
-    """The positions of the values in that quarter of their range, or else of the one nearest it."""
+    """Return the positions of the values in a severity's quarter of their range.
+
+    If that quarter is empty, the nearest value stands for it.
+
+    >>> in_bin([0.0, 0.1, 0.9, 1.0], 1), in_bin([0.0, 0.1, 0.9, 1.0], 3)
+    ([0, 1], [2])
+    """
     least, width = min(values), (max(values) - min(values)) / 4 or 1
     places = [(value - least) / width for value in values]
     inside = [at for at, place in enumerate(places) if min(int(place), 3) == severity - 1]

@@ -15,7 +15,10 @@ _COPIES = 3.6
 
 
 def render(recipe: Recipe) -> Rendering:
-    """Raises InputError if a file can't be used, a user's function fails or memory is short."""
+    """Decode a recipe's audio and apply its steps.
+
+    Raises InputError if a file can't be used, a user's function fails or memory is short.
+    """
     rate = recipe.actions[0].rate if recipe.actions else None
     size = peak_bytes(*_rough_length(recipe.audio), recipe.actions)
     with turn_for(size):
@@ -28,7 +31,7 @@ def render(recipe: Recipe) -> Rendering:
 
 
 def apply(audio: Rendering, action: Action) -> Rendering:
-    """One more step. It hears just what a provider would have heard without it."""
+    """Apply one step, and round to 16 bits: the next step hears what a provider would."""
     from csbench.conditions.effects.levels import at_rate, in_16_bits
 
     module, _, name = action.effect.partition(":")
@@ -37,7 +40,7 @@ def apply(audio: Rendering, action: Action) -> Rendering:
 
 
 def peak_bytes(seconds: float, rate: int, actions: tuple[Action, ...]) -> float:
-    """An upper estimate of the memory that the steps take, apart from a user's own code."""
+    """Return an upper estimate of the memory that the steps take, apart from a user's code."""
     rate = (actions[0].rate if actions else None) or rate
     most = 2 * seconds * rate
     for action in actions:

@@ -20,6 +20,7 @@ class CodeResource(Resource, frozen=True):
 
 
 def resource(path: str) -> Resource:
+    """Hash a file, and return it as a resource."""
     try:
         return Resource(AudioSource(path), file_hash(path))
     except AudioError as error:
@@ -27,7 +28,10 @@ def resource(path: str) -> Resource:
 
 
 def check_unchanged(resources: Iterable[Resource]) -> None:
-    """For files that others read. Else a new model's output could be kept as the old one's."""
+    """Raise InputError if a file that another program reads has changed since it was hashed.
+
+    Otherwise a new model's output could be kept as the old one's.
+    """
     for each in resources:
         try:
             stat = os.stat(each.source.path)  # noqa: PTH116
@@ -44,7 +48,10 @@ def _hash_at(path: str, size: int, modified: int) -> str:
 
 
 def find_code(written: str, folder: Path, where: str) -> tuple[str, Resource]:
-    """`:function` or `module:function`, and the file that holds it. Nothing is imported."""
+    """Find and hash `file.py:function` or `module:function`, without importing it.
+
+    Returns a name that holds no path, `:function` or `module:function`, and the file.
+    """
     place, _, function = written.rpartition(":")
     if not place or not function.isidentifier():
         raise InputError(f"{where}: write file.py:function or module:function, not {written!r}")

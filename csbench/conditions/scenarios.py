@@ -95,16 +95,16 @@ SCENARIOS = {scenario.name: scenario for scenario in _scenarios()}
 
 
 def social_clips(clips: Sequence[Clip]) -> list[Clip]:
-    """The benchmark's filter for CHiME-6 and AMI: utterances of three words or more."""
+    """Keep utterances of three words or more: the benchmark's filter for CHiME-6 and AMI."""
     return [c for c in clips if c.reference and len(c.reference.text.split()) >= _LEAST_WORDS]
 
 
 def has_accent(clip: Clip) -> bool:
-    """Other than US English, by the field `accents` or `accent`."""
+    """Whether a clip's `accents` or `accent` field names any but US English."""
     accent = clip.fields.get("accents") or clip.fields.get("accent") or ""
     return str(accent).strip().lower() not in ("", "us", "united states english")
 
 
 def well_recorded(clips: Sequence[Clip], mos: Mapping[str, float]) -> list[Clip]:
-    """The second half of the benchmark's filter for Common Voice, by DNSMOS P.808."""
+    """Keep clips whose DNSMOS P.808 is high enough, as the benchmark does for Common Voice."""
     return [clip for clip in clips if mos[clip.id] >= _LEAST_MOS]

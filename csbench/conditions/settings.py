@@ -36,6 +36,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def convert(table: Mapping[str, object], kind: type[T], where: str) -> T:
+    """Read the config's table `where` as a `kind`, or raise InputError."""
     try:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:

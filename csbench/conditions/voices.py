@@ -26,7 +26,10 @@ Script = tuple[tuple[str | None, str], ...]
 
 
 def cast(clip: Clip, voices: Mapping[str, list[str]], seed: int) -> tuple[str | None, Script]:
-    """A voice of the clip's first language that has one, and the script. Silence needs neither."""
+    """Choose a voice for a clip, and return it with the script to read.
+
+    The voice is of the clip's first language that has one. A silent reference gets neither.
+    """
     if not clip.reference or clip.reference.is_wordless:
         raise InputError("synthetic speech needs a reference with words to read")
     if not any(map(str.isalnum, clip.reference.text)):
@@ -43,7 +46,7 @@ def cast(clip: Clip, voices: Mapping[str, list[str]], seed: int) -> tuple[str | 
 
 
 def _script(reference: Transcript, own: str) -> Script:
-    """The whole text, cut wherever its tags say that the language changes."""
+    """Cut the text wherever its tags say that the language changes."""
     text, position = reference.text, 0
     cuts: list[tuple[str | None, int]] = [(None, 0)]
     for segment in reference.segments:
@@ -62,7 +65,7 @@ def _script(reference: Transcript, own: str) -> Script:
 
 
 def voice_files(name: str, path: Path) -> list[str]:
-    """A voice's model and its settings: at `path`, or else in Piper's collection by `name`."""
+    """Return a voice's model and settings: at `path`, or else downloaded from Piper's by `name`."""
     if name.lower().endswith(".onnx"):
         return [str(path), f"{path}.json"]
     from huggingface_hub import hf_hub_download, try_to_load_from_cache

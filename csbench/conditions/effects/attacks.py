@@ -9,23 +9,25 @@ from csbench.conditions.rendering import Rendering
 
 
 def pgd(audio: Rendering, action: Action) -> Rendering:
+    """Replace the clip with its attacked audio."""
     return audio.sounding(read(action.resources[0]).samples)
 
 
 def universal_adv(audio: Rendering, action: Action) -> Rendering:
+    """Add the stored universal perturbation."""
     shared = read(action.resources[0]).samples
     return audio.sounding(with_universal(audio.samples, shared, action.value))
 
 
 def with_universal(clean: Samples, shared: Samples, snr: float) -> Samples:
-    """The perturbation is cut or repeated to the clip's length, and scaled to the SNR."""
+    """Add a universal perturbation, cut or repeated to the clip's length and scaled to the SNR."""
     noise = np.resize(shared, len(clean))
     scale = np.sqrt(_energy(clean) * 10 ** (-snr / 10) / (_energy(noise) or 1))
     return added_within(clean, noise * np.float32(scale), snr)
 
 
 def added_within(clean: Samples, noise: Samples, snr: float) -> Samples:
-    """16-bit audio plus as much of the noise as keeps the SNR, after rounding and clipping.
+    """Add as much of the noise to 16-bit audio as keeps the SNR, after rounding and clipping.
 
     Rounding adds energy of its own, which on a quiet clip is enough to break the bound.
     """

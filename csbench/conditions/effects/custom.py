@@ -16,6 +16,7 @@ from csbench.usercode import blaming, load
 
 
 def call(audio: Rendering, action: Action) -> Rendering:
+    """Apply the user's perturbation, which keeps the clip's times."""
     (name, level), (code,) = action.value, action.resources
     what = f"the perturbation {action.key}"
     with blaming(f"{what} failed"):
@@ -27,6 +28,7 @@ def call(audio: Rendering, action: Action) -> Rendering:
 
 
 def as_samples(result: object, what: str) -> Samples:
+    """Return a user's result as samples, or raise InputError, blaming `what`."""
     samples = np.asarray(result)
     is_audio = samples.ndim == 1 and samples.size and samples.dtype.kind == "f"
     if not is_audio or not (abs(samples) < 1e30).all():
@@ -37,6 +39,7 @@ def as_samples(result: object, what: str) -> Samples:
 
 
 def retiming(audio: Rendering, action: Action) -> Rendering:
+    """Apply the user's perturbation, which changes the tempo, and scale the times to match."""
     samples = call(audio, action).samples
     return audio.stretched(samples, len(samples) / len(audio.samples))
 

@@ -1,4 +1,4 @@
-"""Adding delayed copies. Each effect sounds as the SoX command in its docstring does."""
+"""Effects that add delayed copies of the audio."""
 
 from functools import cache
 
@@ -15,7 +15,7 @@ _SWEEP_MS = 2
 
 
 def echo(audio: Rendering, action: Action) -> Rendering:
-    """echo 0.8 0.9 DELAY 0.3"""
+    """Add one echo, as SoX's `echo 0.8 0.9 DELAY 0.3` does."""
     delay = action.value * audio.rate // 1000
     out = padded(audio.samples * (0.8 * 0.9), 0, len(audio.samples) + delay)
     out[delay:] += audio.samples * (0.3 * 0.9)
@@ -23,14 +23,14 @@ def echo(audio: Rendering, action: Action) -> Rendering:
 
 
 def phaser(audio: Rendering, action: Action) -> Rendering:
-    """phaser 0.6 0.8 3 DECAY 2 -t"""
+    """Apply SoX's `phaser 0.6 0.8 3 DECAY 2 -t`."""
     settings = {"in_gain": 0.6, "out_gain": 0.8, "delay": 3, "decay": action.value, "speed": 2}
     out = through_filter(audio.samples, audio.rate, "aphaser", **settings, type="t")
     return audio.sounding(clipped(out))
 
 
 def chorus(audio: Rendering, action: Action) -> Rendering:
-    """chorus 0.7 0.9 DELAY 0.4 0.25 2 -t DELAY+10 0.3 0.4 2 -s"""
+    """Add two voices, as SoX's `chorus 0.7 0.9 DELAY 0.4 0.25 2 -t DELAY+10 0.3 0.4 2 -s` does."""
     longest = (action.value + 10 + _SWEEP_MS) * audio.rate // 1000
     length = len(audio.samples) + longest
     line = padded(audio.samples, longest, longest + length)

@@ -13,7 +13,10 @@ _MOST_SLACK_SECONDS = 0.5
 
 
 def enhance(audio: Rendering, action: Action) -> Rendering:
-    """The output has the input's rate, so a provider hears it and its twin alike."""
+    """Run an enhancer, and remove its delay.
+
+    The output has the input's rate, so a provider hears it and its twin alike.
+    """
     kind = import_module(f"csbench.conditions.enhancers.{action.value['kind']}")
     try:
         made = kind.process(in_16_bits(at_rate(audio, action.value.get("rate"))), action)

@@ -42,11 +42,11 @@ def resample(audio: Rendering, action: Action) -> Rendering:
 
 
 def lowpass(audio: Rendering, action: Action) -> Rendering:
-    return audio.sounding(clipped(_below(audio, action.value)))
+    return audio.sounding(clipped(_lowpassed(audio, action.value)))
 
 
 def highpass(audio: Rendering, action: Action) -> Rendering:
-    return audio.sounding(clipped(audio.samples - _below(audio, action.value)))
+    return audio.sounding(clipped(audio.samples - _lowpassed(audio, action.value)))
 
 
 def bass(audio: Rendering, action: Action) -> Rendering:
@@ -57,20 +57,20 @@ def treble(audio: Rendering, action: Action) -> Rendering:
     return _shelf(audio, action.value, 3000, side=-1)
 
 
-def _below(audio: Rendering, hertz: int) -> Samples:
+def _lowpassed(audio: Rendering, hertz: int) -> Samples:
     taps = _sinc(2 * hertz / audio.rate, *_WINDOWS[hertz])
     return convolve(audio.samples, taps)[len(taps) // 2 :][: len(audio.samples)]
 
 
 @cache
 def _sinc(cutoff: float, reach: int, beta: float) -> Samples:
-    """Down by 120 dB within a twentieth of the band."""
+    """Return the taps of a low-pass that is down by 120 dB within a twentieth of the band."""
     times = np.arange(-reach, reach + 1)
     return np.asarray(cutoff * np.sinc(cutoff * times) * np.kaiser(len(times), beta), np.float32)
 
 
 def _shelf(audio: Rendering, decibels: float, hertz: float, side: int) -> Rendering:
-    """The shelves of Bristow-Johnson's Audio EQ Cookbook. The high one mirrors the low one."""
+    """Apply a shelf from Bristow-Johnson's Audio EQ Cookbook: low if `side` is 1, high if -1."""
     a, angle = 10 ** (decibels / 40), 2 * pi * hertz / audio.rate
     c = side * cos(angle)
     width = sin(angle) * sqrt(a * ((a + 1 / a) * (1 / _SHELF_SLOPE - 1) + 2))

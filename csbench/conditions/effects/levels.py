@@ -1,4 +1,4 @@
-"""Audio on its way into an effect, and out of it."""
+"""What every effect needs: reading a file, resampling, clipping and rounding to 16 bits."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +17,10 @@ _HIGHEST = (FULL_SCALE - 1) / FULL_SCALE
 
 
 def read(resource: Resource, rate: int | None = None, *, first_channel: bool = False) -> Rendering:
-    """The mean of the channels, or the first: mixing distant microphones would colour a noise."""
+    """Decode a file to mono: the mean of its channels, or the first.
+
+    Noise takes the first, since mixing distant microphones would colour it.
+    """
     with (
         naming(resource),
         decoding_mono(resource.source, resource.hash, rate, first_channel=first_channel) as decoded,
@@ -30,7 +33,7 @@ def read(resource: Resource, rate: int | None = None, *, first_channel: bool = F
 
 @contextmanager
 def naming(resource: Resource) -> Iterator[None]:
-    """An AudioError says which file it is about."""
+    """Add the file's path to any AudioError that lacks it."""
     try:
         yield
     except AudioError as error:
@@ -46,11 +49,12 @@ def at_rate(audio: Rendering, rate: int | None) -> Rendering:
 
 
 def clipped(samples: Samples) -> Samples:
-    """In place, for effects that clip in the benchmark. Any other is turned down until it fits."""
+    """Clip to full scale, in place, for the effects that clip in the benchmark."""
     return samples.clip(-1, _HIGHEST, out=samples)
 
 
 def in_16_bits(audio: Rendering) -> Rendering:
+    """Round to 16-bit levels. Audio that is over full scale is first turned down until it fits."""
     samples = _never_empty(audio.samples)
     excess = max(samples.max() / _HIGHEST, -samples.min(), 1)
     levels = samples * np.float32(FULL_SCALE / excess)

@@ -20,17 +20,19 @@ _LABELS: tuple[Heard, ...] = ("noise", "primary", "secondary", "mix")
 
 
 def white(audio: Rendering, action: Action) -> Rendering:
+    """Add Gaussian noise."""
     noise = np.random.default_rng(action.seed).standard_normal(len(audio.samples), np.float32)
     return audio.sounding(audio.samples + _scaled(noise, audio.samples, action.value))
 
 
 def recorded(audio: Rendering, action: Action) -> Rendering:
+    """Add recorded noise, looped or cut to fit."""
     noise = _looped(action.resources, audio, first_channel=True)
     return audio.sounding(audio.samples + _scaled(noise, audio.samples, action.value))
 
 
 def second_voice(audio: Rendering, action: Action) -> Rendering:
-    """As `recorded`, with labels for who is heard when."""
+    """Add recorded speech, and label who is heard when."""
     voice = _scaled(_looped(action.resources, audio), audio.samples, action.value)
     primary, secondary = speaking(audio.samples, audio.rate), speaking(voice, audio.rate)
     if audio.labels:  # there is a second voice already, which loudness can't tell from the first
@@ -49,17 +51,17 @@ def second_voice(audio: Rendering, action: Action) -> Rendering:
 
 
 def _scaled(noise: Samples, signal: Samples, snr: float) -> Samples:
-    """In place."""
+    """Scale the noise, in place, to lie `snr` dB below the signal."""
     energies = [float(np.square(each).sum()) for each in (signal, noise)]
     noise *= np.float32((energies[0] / energies[1]) ** 0.5 * 10 ** (-snr / 20))
     return noise
 
 
 def _looped(sounds: Sequence[Resource], audio: Rendering, first_channel: bool = False) -> Samples:
-    """The sounds in a row and equally loud, repeated or cut to the audio's length."""
+    """Join the sounds, equally loud, and repeat or cut them to the audio's length."""
     parts, left = [], len(audio.samples)
     for sound in sounds:
-        if left > 0 and len(part := _opening(sound, left, audio.rate, first_channel)):
+        if left > 0 and len(part := _first_samples(sound, left, audio.rate, first_channel)):
             part /= np.sqrt(np.square(part).mean())
             parts.append(part)
             left -= len(part)
@@ -74,8 +76,8 @@ def _looped(sounds: Sequence[Resource], audio: Rendering, first_channel: bool = 
     return looped
 
 
-def _opening(sound: Resource, length: int, rate: int, first_channel: bool) -> Samples:
-    """Up to `length` samples from the start or, if those are silent, from the first sound."""
+def _first_samples(sound: Resource, length: int, rate: int, first_channel: bool) -> Samples:
+    """Return up to `length` samples: the first or, if those are silent, from the first sound."""
     head = sound
     if sound.source.is_whole:  # MUSAN's files last minutes, so decode only what is needed
         source = replace(sound.source, end_ms=length * 1000 // rate + 100)

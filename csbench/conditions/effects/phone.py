@@ -1,4 +1,4 @@
-"""What a call does to a voice."""
+"""Telephone codecs and packet loss."""
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def opus(audio: Rendering, action: Action) -> Rendering:
 
 
 def packet_loss(audio: Rendering, action: Action) -> Rendering:
-    """Gilbert's model: a loss makes the next one likelier. Nothing conceals the gaps."""
+    """Silence packets by Gilbert's model, in which a loss makes the next one likelier."""
     size, share = max(audio.rate * _PACKET_MS // 1000, 1), action.value / 100
     count = -(-len(audio.samples) // size)
     chances = {True: 1 - 1 / _MEAN_BURST, False: share / (1 - share) / _MEAN_BURST}

@@ -18,15 +18,17 @@ Measure = Callable[[Samples, int], float]
 
 
 def simulated(audio: Rendering, action: Action) -> Rendering:
-    return _in_one_of(audio, action, rt60)
+    """Play the audio in a simulated room, chosen by its RT60."""
+    return _reverberate(audio, action, rt60)
 
 
 def real(audio: Rendering, action: Action) -> Rendering:
-    return _in_one_of(audio, action, _murkiness)
+    """Play the audio in a measured room, chosen by its SRMR."""
+    return _reverberate(audio, action, _negative_srmr)
 
 
 def invented(audio: Rendering, action: Action) -> Rendering:
-    """Polack's model of a room: the direct sound, a gap, and then noise that dies away."""
+    """Play the audio in a room made by Polack's model: direct sound, a gap, and decaying noise."""
     rng, seconds = np.random.default_rng(action.seed), action.value
     volume, distance, gap = rng.uniform(60, 300), rng.uniform(1, 3), rng.uniform(0.003, 0.01)
     times = np.arange(round(seconds * audio.rate)) / audio.rate
@@ -38,8 +40,8 @@ def invented(audio: Rendering, action: Action) -> Rendering:
     return audio.sounding(convolve(audio.samples, response.astype(np.float32)))
 
 
-def _in_one_of(audio: Rendering, action: Action, measure: Measure) -> Rendering:
-    """Given several responses, it takes one from the severity's quarter of their range."""
+def _reverberate(audio: Rendering, action: Action, measure: Measure) -> Rendering:
+    """Convolve with one response, from the severity's quarter of their range by `measure`."""
     rooms = action.resources
     if len(rooms) > 1:
         chosen = in_bin(_measured(rooms, measure, audio.rate), action.value)
@@ -53,7 +55,8 @@ def _measured(rooms: tuple[Resource, ...], measure: Measure, rate: int) -> list[
     return [measure(_response(room, rate), rate) for room in rooms]
 
 
-def _murkiness(response: Samples, rate: int) -> float:
+def _negative_srmr(response: Samples, rate: int) -> float:
+    """Return a measure that rises with reverberation, as RT60 does."""
     return -room_srmr(response, rate)
 
 

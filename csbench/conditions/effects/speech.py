@@ -24,6 +24,7 @@ _ESPEAK_NAMES = {"en": "en-us", "zh": "cmn"}
 
 
 def read_aloud(audio: Rendering, action: Action) -> Rendering:
+    """Replace the audio with synthetic speech of the script in `action.value`."""
     if not action.value:
         return Rendering(np.zeros(RATE, np.float32), RATE, None)
     voice = _voice(*action.resources)
@@ -42,7 +43,7 @@ def read_aloud(audio: Rendering, action: Action) -> Rendering:
 
 
 def _sentences(voice: PiperVoice, script: Script) -> list[list[str]]:
-    """Phonemes in pieces short enough to say. A sentence carries on across a change of language."""
+    """Return phonemes in pieces short enough to say. A sentence may span a change of language."""
     sentences: list[list[str]] = [[]]
     for language, text in script:
         for number, phonemes in enumerate(_phonemes(voice, language, text)):

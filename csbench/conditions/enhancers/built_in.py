@@ -4,9 +4,8 @@ import ctypes
 
 import numpy as np
 
-from csbench.audio.blocks import in_blocks, joined, resampled
+from csbench.audio.blocks import blocks_in_frames, in_blocks, joined, resampled
 from csbench.audio.samples import FULL_SCALE, Samples
-from csbench.conditions.enhancers.frames import blocks_in_frames
 from csbench.conditions.recipe import Action
 from csbench.conditions.rendering import Rendering
 from csbench.errors import InputError

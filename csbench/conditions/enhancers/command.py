@@ -73,7 +73,7 @@ def _run(command: list[str], folder: str, timeout: float) -> None:
 
 @contextmanager
 def _process_group() -> Iterator[int | None]:
-    """One whose members are all killed if this block raises, or this process dies, even by kill -9.
+    """Make a process group that is killed if this block raises, or this process dies, even by -9.
 
     Its leader waits on a pipe from this process. If that closes with nothing said, it kills them.
     """

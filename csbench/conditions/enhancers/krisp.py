@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from csbench.audio.blocks import in_frames
 from csbench.conditions.effects.levels import at_rate
-from csbench.conditions.enhancers.frames import in_frames
 from csbench.conditions.recipe import Action
 from csbench.conditions.rendering import Rendering
 from csbench.conditions.resources import check_unchanged
@@ -23,7 +23,7 @@ def process(audio: Rendering, action: Action) -> Rendering:
     key = os.environ.get(action.setup["keyVariable"], "").strip()
     check_unchanged(action.resources)
     try:
-        sdk, complaints = _started(key)
+        sdk, licence_errors = _start_sdk(key)
         session = _session(sdk, action.resources[0].source.path, audio.rate)
         found = sdk.getVersion()
         level = (float if (found.major, found.minor) >= (1, 11) else int)(action.value["level"])
@@ -35,8 +35,8 @@ def process(audio: Rendering, action: Action) -> Rendering:
             _FLUSH_FRAMES * size,
         )
         # An SDK without a licence may carry on, and hand the audio back as it came.
-        if complaints:
-            raise RuntimeError(f"the licence was refused: {complaints[-1]}")
+        if licence_errors:
+            raise RuntimeError(f"the licence was refused: {licence_errors[-1]}")
     except Exception as error:  # the SDK's errors share no base
         said = f"{type(error).__name__}: {error}"
         hint = "" if key else f" ({action.setup['keyVariable']} is not set)"
@@ -45,22 +45,22 @@ def process(audio: Rendering, action: Action) -> Rendering:
 
 
 @cache
-def _started(key: str) -> tuple[Any, list[str]]:
-    """The SDK, which starts once in a process, and what it has said against the licence."""
-    sdk, complaints = import_module("krisp_audio"), list[str]()
+def _start_sdk(key: str) -> tuple[Any, list[str]]:
+    """Start the SDK, once in a process. Return it, and a list that collects its licence errors."""
+    sdk, licence_errors = import_module("krisp_audio"), list[str]()
 
     def on_licence(error: object, message: str) -> None:
-        complaints.append(f"{message} ({error})")
+        licence_errors.append(f"{message} ({error})")
 
     try:
         sdk.globalInit("", key, on_licence, _ignore, sdk.LogLevel.Off)
     except TypeError:  # an older build, which takes no key
         sdk.globalInit("", _ignore, sdk.LogLevel.Off)
-    return sdk, complaints
+    return sdk, licence_errors
 
 
 def _session(sdk: Any, model: str, rate: int) -> Any:
-    """One for each clip, so that no clip's output depends on the clip before it."""
+    """Make a new session, so that no clip's output depends on the clip before it."""
     info, config = sdk.ModelInfo(), sdk.NcSessionConfig()
     info.path = model
     config.inputSampleRate = config.outputSampleRate = getattr(sdk.SamplingRate, f"Sr{rate}Hz")

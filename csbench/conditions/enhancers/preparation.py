@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from csbench.conditions.condition import ENHANCE
-from csbench.conditions.enhancers.processed import ProcessedFiles
+from csbench.conditions.enhancers.folder import ProcessedFiles
 from csbench.conditions.enhancers.settings import BuiltIn, Command, Enhancer, Folder, Krisp, Python
 from csbench.conditions.recipe import Recipe, Resource, digest
 from csbench.conditions.resources import find_code, resource
@@ -25,11 +25,11 @@ class Call(Record, frozen=True):
     """What decides the output, beside the audio and the resources. It enters the recipe's hash."""
     resources: tuple[Resource, ...] = ()
     setup: Json = {}  # noqa: RUF012
-    """What doesn't: paths, deadlines, the name of a key."""
+    """What it needs that has no bearing on the output: paths, deadlines, the name of a key."""
 
 
 def missing(enhancer: Enhancer) -> str | None:
-    """The package that it needs and doesn't have, and how to get it."""
+    """Say which package an enhancer lacks and how to get it, or return None."""
     if isinstance(enhancer, BuiltIn) and not find_spec(enhancer.package):
         return str(missing_extra(enhancer.name, "enhance"))
     if isinstance(enhancer, Krisp) and not find_spec("krisp_audio"):
@@ -38,7 +38,10 @@ def missing(enhancer: Enhancer) -> str | None:
 
 
 def stays_here(recipe: Recipe) -> bool:
-    """Krisp's SDK needs a key, and a command has this machine's programs and variables."""
+    """Whether a recipe must be rendered on this machine, and not sent to a cluster.
+
+    Krisp's SDK needs a key, and a command has this machine's programs and variables.
+    """
     return any(
         action.value["kind"] in (Command.kind, Krisp.kind)
         or any(holds_keys(each.source.path) for each in action.resources)
@@ -64,7 +67,7 @@ class Prepared:
 
     @property
     def version(self) -> str:
-        """Changes with the enhancer's settings, code or model."""
+        """A hash that changes with the enhancer's settings, code or model."""
         return digest([self._call.terms, [each.hash for each in self._call.resources], self._place])
 
     def call_for(self, clip: Clip) -> Call:
@@ -107,7 +110,7 @@ class Prepared:
         return str(Path(found).absolute())
 
     def _named_in(self, arguments: Iterable[str]) -> Iterator[str]:
-        """The files that a command names, as `model.onnx` or as `--model=model.onnx`."""
+        """Yield the files that a command names, as `model.onnx` or as `--model=model.onnx`."""
         for argument in arguments:
             for written in dict.fromkeys([argument, argument.rpartition("=")[2]]):
                 # os.path, because an argument may be too long for a file's name.

@@ -20,6 +20,7 @@ class Enhancer(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     """How late its output is. None has that measured in each clip."""
 
     def step(self, name: str) -> Perturbation:
+        """Return the enhancer as a perturbation, so that it can be a step of a condition."""
         return Perturbation(
             name, "enhancer", ENHANCE, self.about, needs="enhancer", rate=None, keep=True
         )
@@ -92,6 +93,7 @@ _TYPES: dict[str, type[Enhancer]] = {each.kind: each for each in (Folder, Comman
 
 
 def read_enhancer(name: str, entry: Mapping[str, object]) -> Enhancer:
+    """Return the enhancer that an entry of `[enhancers]` describes, or raise InputError."""
     where, rest = f"[enhancers.{name}] in the config", dict(entry)
     kind = _TYPES.get(str(rest.pop("type", "")).strip().lower())
     if kind is None:
