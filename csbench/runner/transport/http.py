@@ -11,8 +11,7 @@ import httpx
 from httpx_aiohttp import HttpxAiohttpClient
 
 from csbench.providers.failure import Cause, Failure
-from csbench.runner.transport.intake import Intake
-from csbench.runner.transport.request_body import body_ready
+from csbench.runner.transport.bodies import ReplyLimit, body_ready
 
 _COMPRESSED = ("gzip", "x-gzip", "deflate")
 _STEP_BYTES = 1 << 18
@@ -26,6 +25,7 @@ _NEVER_CONNECTED = (
 
 
 def network_failure(error: Exception) -> Failure:
+    """Turn a client's error into a `Failure`: unreachable if it never connected, else lost."""
     reason = str(error) or type(error).__name__
     if isinstance(error, _NEVER_CONNECTED) or isinstance(error.__cause__, _NEVER_CONNECTED):
         return Failure(Cause.UNREACHABLE, f"can't connect: {reason}")
@@ -37,7 +37,7 @@ class TimedClient(HttpxAiohttpClient):
 
     def __init__(self) -> None:
         super().__init__(limits=httpx.Limits(max_connections=None, keepalive_expiry=4))
-        self._intake = Intake()
+        self._reply_limit = ReplyLimit()
 
     async def send(self, request: httpx.Request, **_: Any) -> httpx.Response:
         async with body_ready(request):
@@ -50,7 +50,7 @@ class TimedClient(HttpxAiohttpClient):
         try:
             reply = await super().send(request, stream=True, follow_redirects=False)
             try:
-                with self._intake.reply() as count:
+                with self._reply_limit.reply() as count:
                     body = await _read(reply, count)
                 latency_ms = (time.perf_counter() - started) * 1000
             finally:
@@ -70,7 +70,10 @@ class TimedClient(HttpxAiohttpClient):
 
 
 async def _read(reply: httpx.Response, count: Callable[[int], None]) -> bytes:
-    """httpx would inflate each chunk in one go, and a few kilobytes can stand for gigabytes."""
+    """Read and decompress a reply's body in small steps, passing each step's size to `count`.
+
+    httpx would inflate each chunk in one go, and a few kilobytes can stand for gigabytes.
+    """
     inflater = None
     if reply.headers.get("content-encoding", "").lower() in _COMPRESSED:
         inflater = zlib.decompressobj(32 + zlib.MAX_WBITS)  # either header

@@ -19,6 +19,8 @@ FRAME_MS = 100
 
 
 class Session:
+    """One clip's exchange on an open socket: `begin`, then `stream`."""
+
     def __init__(self, provider: Streaming, socket: Socket) -> None:
         self._provider = provider
         self._socket = socket
@@ -29,6 +31,7 @@ class Session:
         self._late = 0.0
 
     async def begin(self, request: Json) -> None:
+        """Send the opening messages, and wait until the vendor is ready for audio."""
         for message in self._provider.opening(request):
             await self._socket.send(message)
         try:
@@ -38,10 +41,11 @@ class Session:
             raise self._ended_early(closed) from None
 
     async def stream(self, pcm: Pcm) -> StreamLog:
+        """Send the audio in real time, and return every message once the vendor has finished."""
         start = perf_counter()
         async with task_group() as tasks:
-            tasks.start_soon(self._speak, pcm, start)
-            await self._listen()
+            tasks.start_soon(self._send_audio, pcm, start)
+            await self._receive_until_over()
             tasks.cancel_scope.cancel()
 
         def since_start(moment: float) -> float:
@@ -51,8 +55,8 @@ class Session:
         timed = map(Received, map(since_start, self._times), self._before + self._after)
         return StreamLog(since_start(self._audio_end), round(self._late * 1000, 2), list(timed))
 
-    async def _speak(self, pcm: Pcm, start: float) -> None:
-        """A frame is due when a microphone would have it, so one delay never adds to another."""
+    async def _send_audio(self, pcm: Pcm, start: float) -> None:
+        """Send each frame when a microphone would have it, so that delays don't add up."""
         provider = self._provider
         per_second = 2 * provider.sample_rate
         size = per_second * FRAME_MS // 1000
@@ -68,7 +72,7 @@ class Session:
         for message in provider.closing(frames):
             await self._socket.send(message)
 
-    async def _listen(self) -> None:
+    async def _receive_until_over(self) -> None:
         provider, over = self._provider, False
         try:
             while not over:

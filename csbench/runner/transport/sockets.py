@@ -12,20 +12,24 @@ import msgspec
 
 from csbench.providers.failure import Cause, Failure
 from csbench.providers.streaming import Outgoing
+from csbench.runner.transport.bodies import ReplyLimit
 from csbench.runner.transport.http import network_failure
-from csbench.runner.transport.intake import Intake
 
 _HELD_BYTES_A_SECOND = 256 << 10  # partials that repeat a long turn word by word come to this
 _MESSAGE_BYTES_A_SECOND = 4 << 10  # one message may hold the whole transcript
 
 
 class Closed(Exception):
+    """The socket has closed, with this websocket close code and reason."""
+
     def __init__(self, code: int, reason: str) -> None:
         self.code = code
         self.reason = reason
 
 
 class Socket:
+    """An open websocket, whose incoming messages count against the limit on replies."""
+
     def __init__(
         self, socket: aiohttp.ClientWebSocketResponse, count: Callable[[int], None]
     ) -> None:
@@ -34,7 +38,7 @@ class Socket:
         self._received = 0
 
     async def send(self, message: Outgoing) -> bool:
-        """False once the socket is closed. It is `receive` that finds out why."""
+        """Send a message. Return False if the socket has closed; `receive` will say why."""
         kind = aiohttp.WSMsgType.BINARY if isinstance(message, bytes) else aiohttp.WSMsgType.TEXT
         if not isinstance(message, bytes):
             message = message.encode() if isinstance(message, str) else msgspec.json.encode(message)
@@ -45,6 +49,7 @@ class Socket:
         return True
 
     async def receive(self) -> str | bytes:
+        """Return the next message, or raise `Closed`."""
         self._received += 1
         if self._received % 64 == 0:  # a flood is always ready, so no deadline would get its turn
             await anyio.lowlevel.checkpoint()
@@ -61,7 +66,7 @@ class Socket:
 
 
 class Sockets:
-    """Those of one endpoint. Making it may block; entering it needs the event loop."""
+    """Opens websockets to one endpoint. Making it may block; entering it needs the event loop."""
 
     def __init__(
         self,
@@ -74,7 +79,7 @@ class Sockets:
         self._proxy = None if proxy_bypass(url.netloc) else proxy
         self._headers = headers
         self._refusal = refusal
-        self._intake = Intake()
+        self._reply_limit = ReplyLimit()
         self._ssl = httpx.create_ssl_context()  # trust what batch requests trust
 
     async def __aenter__(self) -> None:
@@ -98,7 +103,7 @@ class Sockets:
         except (aiohttp.ClientError, OSError, UnicodeError) as error:
             raise network_failure(error) from None
         try:
-            with self._intake.reply(audio_seconds * _HELD_BYTES_A_SECOND) as count:
+            with self._reply_limit.reply(audio_seconds * _HELD_BYTES_A_SECOND) as count:
                 yield Socket(socket, count)
         finally:
             with anyio.move_on_after(1, shield=True):  # an open socket can go on being billed
@@ -107,7 +112,10 @@ class Sockets:
     async def _only_upgrades(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
     ) -> aiohttp.ClientResponse:
-        """aiohttp would follow a redirect with the key, and drop the body of a refusal."""
+        """Raise a `Failure` for any reply to the handshake but an upgrade.
+
+        aiohttp would follow a redirect with the key, and drop the body of a refusal.
+        """
         reply = await send(request)
         if reply.status == 101:
             return reply
