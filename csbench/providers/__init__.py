@@ -1,1 +1,4 @@
-"""An adapter per file. None of them retries, caches, reads a file or keeps time."""
+"""The speech-to-text systems under test. An adapter builds requests and parses replies.
+
+Retries, the cache, reading files and timing are the runner's work.
+"""

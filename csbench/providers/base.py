@@ -20,12 +20,19 @@ Engine = Callable[["Samples", Json], bytes]
 
 
 class Provider(ABC):
+    """A speech-to-text system. Subclass `Direct`, `Polled`, `Streaming` or `Local`.
+
+    Args:
+        name: What the user called it: its entry in the config, or its SPEC.
+        settings: Its entry in the config.
+    """
+
     type: ClassVar[str]
     latency_kind: ClassVar[LatencyKind]
     mode: ClassVar[Mode] = "batch"
     default_model: ClassVar[str] = "default"
     libraries: ClassVar[tuple[str, ...]] = ()
-    """Those that are slow to import, and that the main process needs only in order to ask it."""
+    """Modules that are slow to import, and that the main process needs only to send requests."""
     gives: ClassVar[str] = ""
     """What its default model can give besides text, for `csbench providers`."""
     only_by_name: ClassVar[bool] = False
@@ -38,29 +45,40 @@ class Provider(ABC):
 
     @abstractmethod
     def request(self, hints: Hints) -> Json:
-        """All that decides the answer, besides the audio. It is the cache key, and is published.
+        """Return all that decides the answer, besides the audio, as JSON.
 
-        So it holds the endpoint, model and options, and never a secret, a path or a limit.
+        It is the cache key, and is published. So it holds the endpoint, model and options, and
+        never a secret, a path or a limit.
+
+        Args:
+            hints: The clip's languages, and whether to ask who spoke.
         """
 
     @staticmethod
     @abstractmethod
     def parse(raw: bytes, request: Json) -> Transcript:
-        """Read a response. This runs in a worker process, after the response is safely cached."""
+        """Return the transcript in a response. It runs in a worker, after the response is cached.
+
+        Args:
+            raw: The body of the reply, or what a local engine returned.
+            request: What `request` returned for this trial.
+        """
 
     def notes(self) -> str:
-        """What a reader of the report should know about this provider's output."""
+        """Return what a reader of the report should know about this provider's output."""
         return ""
 
     def list_price(self, request: Json) -> Price | None:
-        """None where it is unknown."""
+        """Return the published price of an hour of audio with this request, if it is known."""
         return None
 
     def price(self, request: Json) -> Price | None:
+        """Return the config's `price_per_hour`, or else the list price."""
         configured = self.settings.price_per_hour
         return self.list_price(request) if configured is None else Price(configured, "the config")
 
     def billed_ms(self, duration_ms: int) -> int:
+        """Return the milliseconds that are charged for audio of this length."""
         return duration_ms
 
     def hints(self, hints: Hints) -> Hints:
@@ -75,6 +93,7 @@ class Provider(ABC):
         return Hints(languages, hints.speakers if speakers is None else speakers)
 
     def info(self) -> ProviderInfo:
+        """Describe the provider for the report."""
         settings = self.request(Hints(speakers=bool(self.settings.speakers)))
         price = self.price(settings)
         if self.settings.language:
@@ -83,7 +102,25 @@ class Provider(ABC):
 
 
 class Local(Provider):
-    """A model that runs in worker processes."""
+    """A model that runs in worker processes. An adapter writes `request`, `load` and `parse`.
+
+    >>> class Counter(Local):
+    ...     type = "counter"
+    ...
+    ...     def request(self, hints):
+    ...         return {"model": self.model}
+    ...
+    ...     def load(self, threads):
+    ...         return lambda samples, request: f"{len(samples)} samples".encode()
+    ...
+    ...     @staticmethod
+    ...     def parse(raw, request):
+    ...         return Transcript(raw.decode())
+    >>> counter = Counter("counter", ProviderSettings())
+    >>> request, engine = counter.request(Hints()), counter.load(threads=1)
+    >>> counter.parse(engine([0.0] * 160, request), request).text
+    '160 samples'
+    """
 
     latency_kind: ClassVar[LatencyKind] = "local"
     sample_rate: ClassVar[int] = 16_000
@@ -91,25 +128,38 @@ class Local(Provider):
 
     @cached_property
     def device(self) -> str:
-        """Which of a cluster's workers it needs: `cpu`, a GPU's name, or `auto` for the best."""
+        """The kind of cluster worker that it needs: `cpu`, a GPU's name, or `auto` for the best."""
         return str(self.settings.options.get("device") or self.default_device)
 
     def list_price(self, request: Json) -> Price | None:
         return Price(0, "runs on this machine")
 
     def prepare(self) -> int | None:
-        """Do what the workers shouldn't each do, such as converting a model: once a machine.
+        """Do the setting up that is needed once on a machine, such as converting a model.
 
-        It may give the most workers that the model should have, such as 1 on a GPU.
+        Returns:
+            The most workers that the model should have, such as 1 on a GPU, or None for any number.
         """
 
     @abstractmethod
     def load(self, threads: int) -> Engine:
-        """Load the model, once in each worker. The engine takes mono samples and a request."""
+        """Load the model, once in each worker.
+
+        Args:
+            threads: How many threads this worker may use.
+
+        Returns:
+            A function of mono float samples at `sample_rate` and a request. It returns the bytes
+            that are cached, and that `parse` reads.
+        """
 
 
 def json_object(raw: bytes | str) -> Json:
-    """The JSON object in a body, or an empty one if it holds anything else."""
+    """Return the JSON object in a body, or an empty one if it holds anything else.
+
+    >>> json_object(b'{"text": "hi"}'), json_object(b"<html>")
+    ({'text': 'hi'}, {})
+    """
     try:
         return msgspec.json.decode(raw, type=dict)
     except (ValueError, RecursionError):
@@ -117,7 +167,13 @@ def json_object(raw: bytes | str) -> Json:
 
 
 def to_ms(time: float | str | None, unit_ms: int = 1000) -> int | None:
-    """None for a time that no recording has: the words still count, and no metric overflows."""
+    """Convert a vendor's time, by default in seconds, to whole milliseconds.
+
+    A time that no recording has gives None: the words still count, and no metric overflows.
+
+    >>> to_ms(1.5), to_ms("1500", unit_ms=1), to_ms(1e99)
+    (1500, 1500, None)
+    """
     if time is None:
         return None
     number = float(time) if isinstance(time, str) else time

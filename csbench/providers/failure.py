@@ -38,6 +38,14 @@ MAY_BE_BILLED = frozenset(_PASSING_FAULTS)
 
 
 class Failure(Exception):
+    """An attempt gave no transcript.
+
+    Args:
+        cause: Why, which decides whether it is retried, and whether the trial fails or is pending.
+        message: What the user is told.
+        retry_after: The seconds that the vendor asked us to wait, if it did.
+    """
+
     def __init__(self, cause: Cause, message: str, retry_after: float | None = None) -> None:
         super().__init__(cause, message, retry_after)
         self.cause = cause
@@ -53,7 +61,7 @@ class Failure(Exception):
 
 
 def cause_of_status(status: int) -> Cause:
-    """What an HTTP status means where the body says nothing more."""
+    """Return what an HTTP status means where the body says nothing more."""
     if status in (408, 409) or status >= 500:
         return Cause.SERVER
     if status < 400:
@@ -70,7 +78,11 @@ def cause_of_status(status: int) -> Cause:
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
-    """The seconds that a reply asks us to wait, given as a number or as a date."""
+    """Return the seconds that a reply asks us to wait, which it gives as a number or as a date.
+
+    >>> retry_after({"retry-after": "3"}), retry_after({})
+    (3.0, None)
+    """
     from email.utils import mktime_tz, parsedate_tz
 
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):

@@ -7,7 +7,16 @@ from csbench.records import Clip, Json, Record
 
 
 class Hints(Record, frozen=True):
+    """What a provider may be told about a clip.
+
+    >>> Hints(("es",)).only_language, Hints(("en", "es")).only_language
+    ('es', None)
+    >>> Hints(("en", "es")).are_two_letter, Hints(("en", "yue")).are_two_letter
+    (True, False)
+    """
+
     languages: tuple[str, ...] = ()
+    """The codes of the languages that may be spoken. Empty if they are unknown."""
     speakers: bool = False
     """Whether to ask who spoke. How many did is for the provider to find out."""
 
@@ -18,7 +27,10 @@ class Hints(Record, frozen=True):
 
     @property
     def only_language(self) -> str | None:
-        """None for a mixed clip: told one of its languages, an engine translates the other."""
+        """The clip's language if it has just one, or else None.
+
+        Told one language of a mixed clip, an engine translates the other.
+        """
         return self.languages[0] if len(self.languages) == 1 else None
 
     @property
@@ -31,7 +43,7 @@ def asks_for_speakers(fields: Json) -> bool:
     """Whether a manifest's row has `diarize` set, or else counts or lists several speakers."""
     several = False
     for name, value in fields.items():
-        if (meaning := _meaning(name)) and (text := str(value).strip().lower()):
+        if (meaning := _speaker_field_kind(name)) and (text := str(value).strip().lower()):
             if meaning == "switch":
                 return text in ("true", "yes", "y", "on", "1", "1.0")
             if re.fullmatch(r"\d+(\.0*)?", text):
@@ -44,7 +56,7 @@ def asks_for_speakers(fields: Json) -> bool:
 
 
 @cache
-def _meaning(field: str) -> str | None:
+def _speaker_field_kind(field: str) -> str | None:
     name = re.sub(r"[\W_]", "", field.lower())
     if re.fullmatch("diari[sz](e|ation)", name):
         return "switch"

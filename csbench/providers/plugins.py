@@ -16,7 +16,7 @@ ENTRY_POINTS = "csbench.providers"
 
 
 def installed() -> dict[str, str]:
-    """The `module:factory` of each type that a package offers. None is imported."""
+    """Return the `module:factory` of each type that a package offers, importing none."""
     from importlib.metadata import entry_points
 
     return {point.name.lower(): point.value for point in entry_points(group=ENTRY_POINTS)}
@@ -29,6 +29,7 @@ def make_importable(folder: Path, entries: Mapping[str, ProviderSettings]) -> No
 
 
 def make_plugin(factory: str, name: str, settings: ProviderSettings) -> Provider:
+    """Call `module:factory` with the name and settings, and check that it gives a provider."""
     with blaming(f"{name}: can't make a provider with {factory}"):
         provider = resolve_name(factory)(name, settings)
     if not isinstance(provider, Direct | Polled | Streaming | Local):

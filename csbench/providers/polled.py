@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 
 class State(Enum):
+    """How far a job has got."""
+
     RUNNING = auto()
     DONE = auto()
     SILENT = auto()
@@ -19,7 +21,30 @@ class State(Enum):
 
 
 class Polled(Batch):
-    """Every path is below the base URL, with `{}` for an id: a vendor's own links are not used."""
+    """A service that takes a job, and is polled until that is done.
+
+    An adapter writes `submit`, `state`, `parse` and its paths, and `upload` if the audio goes
+    first. Every path is below the base URL, with `{}` for an id. A vendor's own links are never
+    followed, since the key would go with them.
+
+    >>> from csbench.providers.settings import ProviderSettings
+    >>> from csbench.records import Transcript
+    >>> class Acme(Polled):
+    ...     type, path = "acme", "/jobs"
+    ...     poll_path = delete_job_path = "/jobs/{}"
+    ...
+    ...     async def submit(self, request, upload, uploaded):
+    ...         return await self.http.post(self.path, files={"audio": upload.part})
+    ...
+    ...     def state(self, poll):
+    ...         return {"queued": State.RUNNING, "done": State.DONE}.get(poll.get("status"))
+    ...
+    ...     @staticmethod
+    ...     def parse(raw, request):
+    ...         return Transcript(raw.decode())
+    >>> Acme("acme", ProviderSettings()).state({"status": "queued"})
+    <State.RUNNING: 1>
+    """
 
     latency_kind: ClassVar[LatencyKind] = "job"
     upload_field: ClassVar[str | None] = None
@@ -33,20 +58,49 @@ class Polled(Batch):
 
     @property
     def account(self) -> str:
-        """Where its jobs can be found again."""
+        """The endpoint and key variable, under which a later run finds its jobs again."""
         return f"{self.endpoint} {self.key_env}"
 
     async def upload(self, upload: Upload) -> "httpx.Response":
+        """Send the audio ahead of its job. It is called only if `upload_field` is set.
+
+        Args:
+            upload: The audio.
+
+        Returns:
+            The reply, whatever its status. On success, its JSON names the audio in `upload_field`.
+        """
         raise NotImplementedError("an adapter with an upload_field must say how to upload")
 
     @abstractmethod
     async def submit(self, request: Json, upload: Upload, uploaded: str | None) -> "httpx.Response":
-        """Start a job. The reply has its `id`."""
+        """Start a job.
+
+        Args:
+            request: What `request` returned. The vendor's parameters are under "fields".
+            upload: The audio, for a vendor that takes it with the job.
+            uploaded: The audio's name from `upload`, or None if there is no `upload_field`.
+
+        Returns:
+            The reply, whatever its status. On success, its JSON has the job's `id`.
+        """
 
     @abstractmethod
     def state(self, poll: Json) -> State | None:
-        """None if this is no word of a job at all. Raises `Failure` for a job that has failed."""
+        """Return how far a job has got, or None if the reply is not about a job at all.
+
+        Args:
+            poll: The JSON object that `poll_path` gave.
+
+        Raises:
+            Failure: If the vendor says that the job has failed.
+        """
 
     def answer(self, poll: Json, transcript: bytes) -> bytes:
-        """What to keep of a finished job."""
+        """Return the bytes to cache and parse, for a vendor with a `transcript_path`.
+
+        Args:
+            poll: The last poll's JSON object.
+            transcript: The body that `transcript_path` gave.
+        """
         return transcript

@@ -77,4 +77,5 @@ _PRICES: dict[tuple[str, Mode], dict[str, Price]] = {
 
 
 def list_price(kind: str, mode: Mode, model: str) -> Price | None:
+    """Return a model's price, or None if it is not listed."""
     return _PRICES.get((kind, mode), {}).get(model)

@@ -49,6 +49,7 @@ Entries = Mapping[str, ProviderSettings]
 
 
 def select_providers(specs: Sequence[str], entries: Entries) -> list[Provider]:
+    """Return the providers that the SPECs name, each once. `entries` are the config's."""
     chosen: dict[str, Provider] = {}
     for spec in specs:
         for provider in _all(entries) if spec == "all" else [make_provider(spec, entries)]:
@@ -57,6 +58,7 @@ def select_providers(specs: Sequence[str], entries: Entries) -> list[Provider]:
 
 
 def make_provider(spec: str, entries: Entries) -> Provider:
+    """Return the provider that one SPEC names, or raise InputError."""
     name, settings = resolve_spec(spec, entries)
     kind = settings.type or name
     if kind.lower() in BUILT_IN:
@@ -76,7 +78,14 @@ def make_provider(spec: str, entries: Entries) -> Provider:
 
 
 def resolve_spec(spec: str, entries: Entries) -> tuple[str, ProviderSettings]:
-    """`NAME:MODEL@MODE` takes the settings of any entry NAME, with another model and mode."""
+    """Return the name and settings that a SPEC stands for.
+
+    `NAME:MODEL@MODE` takes the settings of any entry NAME, with another model and mode.
+
+    >>> name, settings = resolve_spec("deepgram:nova-3@streaming", {})
+    >>> name, settings.model, settings.mode
+    ('deepgram', 'nova-3', 'streaming')
+    """
     if spec in entries or not (parts := _MODE.fullmatch(spec)):
         return spec, entries.get(spec, ProviderSettings())
     name, _, model = (parts[1], "", "") if parts[1] in entries else parts[1].partition(":")
@@ -101,6 +110,7 @@ def import_libraries(specs: Sequence[str], entries: Entries) -> None:
 
 
 def adapter(kind: str, mode: Mode) -> type[Provider]:
+    """Import and return the built-in class for a type and a mode."""
     if mode not in BUILT_IN[kind]:
         able = [name for name, modes in BUILT_IN.items() if mode in modes]
         raise InputError(f"{kind} has no {mode} mode. These have: {', '.join(able)}")
@@ -109,7 +119,7 @@ def adapter(kind: str, mode: Mode) -> type[Provider]:
 
 
 def _all(entries: Entries) -> list[Provider]:
-    """Every provider that has its key, saying first where the audio will go."""
+    """Return every provider that has its key, and log where the audio will go."""
     chosen, receivers, skipped = [], [], []
     for provider in _candidates(entries):
         if isinstance(provider, Remote) and provider.missing:

@@ -26,26 +26,35 @@ _MEDIA_TYPES = {"m4a": "audio/mp4", "mp3": "audio/mpeg"}
 
 
 class Upload(Record, frozen=True):
+    """The audio for one request, in a format that the vendor takes.
+
+    >>> upload = Upload(b"fLaC", "flac")
+    >>> upload.part
+    ('audio.flac', b'fLaC', 'audio/flac')
+    >>> upload.content
+    b'fLaC'
+    """
+
     audio: bytes | BinaryIO
     """Long audio stays in a file."""
     extension: str
 
     @property
     def content(self) -> bytes | BinaryIO:
-        """As httpx takes it in `content`."""
+        """The audio as a whole body, for httpx's `content`. A file is rewound first."""
         if not isinstance(self.audio, bytes):
             self.audio.seek(0)
         return self.audio
 
     @property
     def data(self) -> bytes:
-        """All of it in memory, for an adapter that can't send a file."""
+        """The audio as bytes in memory, for an adapter that can't send a file."""
         content = self.content
         return content if isinstance(content, bytes) else content.read()
 
     @property
     def filename(self) -> str:
-        """The user's own file name is none of the vendor's business."""
+        """A fixed name for the file, so that the vendor never sees the user's own."""
         return f"audio.{self.extension}"
 
     @property
@@ -54,11 +63,13 @@ class Upload(Record, frozen=True):
 
     @property
     def part(self) -> tuple[str, bytes | BinaryIO, str]:
-        """As httpx takes it in `files`."""
+        """The audio as a part of a form, for httpx's `files`: name, content and media type."""
         return self.filename, self.content, self.media_type
 
 
 class Remote(Provider):
+    """A service with an address and a key."""
+
     libraries: ClassVar[tuple[str, ...]] = ("httpx_aiohttp",)
     default_base_url: ClassVar[str] = ""
     base_url_env: ClassVar[str | None] = None
@@ -99,7 +110,7 @@ class Remote(Provider):
 
     @property
     def missing(self) -> str | None:
-        """What has to be set before anything can be sent."""
+        """The variable or setting that must be set before anything can be sent, if any."""
         if self.key_env and not self.key:
             return self.key_env
         return None if self.base_url else self.base_url_env or "base_url"
@@ -109,11 +120,18 @@ class Remote(Provider):
         return self.base_url + self.path
 
     def headers(self) -> dict[str, str]:
+        """Return the headers for every request: by default the key, as `key_header` says."""
         name, value = self.key_header
         return {name: value.format(self.key)} if self.key else {}
 
     def fields(self, hints: Hints) -> Json:
-        """The vendor's own parameters, at their fairest for a clip. `options` go on top."""
+        """Return the vendor's own parameters, at their fairest for a clip.
+
+        The user's `options` are merged on top, and the result is the request's "fields".
+
+        Args:
+            hints: The clip's languages, and whether to ask who spoke.
+        """
         return {}
 
     def sets(self, *names: str) -> bool:
@@ -125,7 +143,7 @@ class Remote(Provider):
         return {"endpoint": self.endpoint, "model": self.model, "fields": fields}
 
     def list_price(self, request: Json) -> Price | None:
-        """Another server's prices are its own."""
+        """Return the vendor's list price, or None at another server, whose prices are its own."""
         if self.base_url != self.default_base_url and (
             self.default_base_url or self.settings.base_url
         ):
@@ -133,7 +151,7 @@ class Remote(Provider):
         return list_price(self.type, self.mode, self.priced_as(request))
 
     def priced_as(self, request: Json) -> str:
-        """Its line in the price list."""
+        """Return the name under which this request is in the price list."""
         fields = request.get("fields", {})
         named = (fields[name] for name in ("model", "model_id", "speech_model") if name in fields)
         return str(next(named, self.model))
@@ -145,13 +163,14 @@ class Remote(Provider):
         self.http = http
 
     def cause_in(self, text: str, otherwise: Cause) -> Cause:
+        """Return the cause of the first of `refusals` to match an error's text, or `otherwise`."""
         found = (
             cause for pattern, cause in self.refusals.items() if re.search(pattern, text, re.I)
         )
         return next(found, otherwise)
 
     def classify(self, reply: "httpx.Response") -> Cause:
-        """Why a reply is no answer."""
+        """Return why a reply is no transcript, by its text or else by its status."""
         by_status = Cause.GARBAGE if reply.is_success else cause_of_status(reply.status_code)
         return self.cause_in(reply.text[:4000], by_status)
 
@@ -163,26 +182,71 @@ class Batch(Remote):
     """A field that every transcript has, and no error."""
 
     def is_answer(self, reply: "httpx.Response", request: Json) -> bool:
-        """Whether a reply with a successful status is whole, and a transcript: fit to cache."""
+        """Whether a reply is a whole transcript, and so fit to cache.
+
+        Args:
+            reply: One with a successful status.
+            request: What `request` returned for this trial.
+        """
         return json_object(reply.content).get(self.answer_field) is not None
 
 
 class Direct(Batch):
-    """A service that answers one HTTP request with a transcript."""
+    """A service that answers one HTTP request with a transcript.
+
+    An adapter writes `send` and `parse`, and usually `fields`.
+
+    >>> from csbench.records import Transcript
+    >>> class Acme(Direct):
+    ...     type, path = "acme", "/recognize"
+    ...
+    ...     def fields(self, hints):
+    ...         return {"language": hints.only_language}
+    ...
+    ...     async def send(self, request, upload):
+    ...         form = as_form(request["fields"])
+    ...         return await self.http.post(self.path, data=form, files={"audio": upload.part})
+    ...
+    ...     @staticmethod
+    ...     def parse(raw, request):
+    ...         return Transcript(json_object(raw)["text"])
+    >>> acme = Acme("acme", ProviderSettings(base_url="http://localhost", options={"beam": 5}))
+    >>> request = acme.request(Hints(("es",)))
+    >>> request["endpoint"], request["fields"]
+    ('http://localhost/recognize', {'language': 'es', 'beam': 5})
+    >>> acme.parse(b'{"text": "hola"}', request).text
+    'hola'
+    """
 
     latency_kind: ClassVar[LatencyKind] = "request"
 
     @abstractmethod
     async def send(self, request: Json, upload: Upload) -> "httpx.Response":
-        """Make one attempt, and return the reply whatever its status."""
+        """Make one attempt through `self.http`, an httpx client with the base URL and the key.
+
+        Args:
+            request: What `request` returned. The vendor's parameters are under "fields".
+            upload: The audio.
+
+        Returns:
+            The reply, whatever its status.
+        """
 
     def is_silence(self, reply: "httpx.Response") -> bool:
-        """Whether an error means only that nobody spoke. It is then kept as the answer."""
+        """Whether an error means only that nobody spoke. It is then cached, and given to `parse`.
+
+        Args:
+            reply: One that is no transcript.
+        """
         return False
 
 
 def merged(defaults: Json, options: Json) -> Json:
-    """The options on top of the defaults, table by table."""
+    """Lay the options over the defaults, table by table.
+
+    >>> merged({"a": {"x": 1, "y": 2}}, {"a": {"y": 3}})
+    {'a': {'x': 1, 'y': 3}}
+    """
     both = defaults | options
     for name, default in defaults.items():
         if isinstance(default, dict) and isinstance(options.get(name), dict):
@@ -191,7 +255,11 @@ def merged(defaults: Json, options: Json) -> Json:
 
 
 def as_form(fields: Json) -> dict[str, list[str]]:
-    """For a form or a query: a list repeats its name, and whatever isn't text is JSON."""
+    """Encode fields for a form or a query: a list repeats its name, and all but text is JSON.
+
+    >>> as_form({"diarize": True, "terms": ["a", "b"]})
+    {'diarize': ['true'], 'terms': ['a', 'b']}
+    """
     return {
         name: [as_text(item) for item in (value if isinstance(value, list) else [value])]
         for name, value in fields.items()

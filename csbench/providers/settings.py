@@ -128,7 +128,7 @@ def _is_secret_text(text: str, key: str) -> bool:
 
 
 def check_base_url(url: str) -> None:
-    """Endpoints are published with the results, so one can't be allowed to carry a secret."""
+    """Raise ValueError unless it is a plain HTTP URL. It is published, so it may hold no secret."""
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("the base URL should look like https://host/v1")
@@ -137,5 +137,5 @@ def check_base_url(url: str) -> None:
 
 
 def _names_a_variable(name: str) -> bool:
-    """False for a pasted key, which a message about the missing variable would go on to print."""
+    """Whether this is a variable's name, and not a pasted key that a message would print."""
     return name in os.environ or bool(re.fullmatch(r"[A-Z_][A-Z0-9_]*|[A-Za-z_]{1,24}", name))

@@ -12,7 +12,7 @@ class Received(Record, frozen=True):
 
 
 class StreamLog(Record, frozen=True):
-    """Times count from the start of the audio."""
+    """Every message of a stream, with times that count from the start of the audio."""
 
     audio_end_ms: float
     late_ms: float
@@ -21,6 +21,8 @@ class StreamLog(Record, frozen=True):
 
 
 class Change(Record, frozen=True):
+    """What one message does to the text on a live caption."""
+
     final: str = ""
     """Text that is now settled. It is joined on as it is, so it brings its own spaces."""
     partial: str | None = None
@@ -30,6 +32,7 @@ class Change(Record, frozen=True):
 
 
 def figures(log: StreamLog, read: Callable[[Json], Change | None]) -> StreamFigures:
+    """Work out a stream's delays and revisions, with `read` saying what each message changes."""
     first_partial = last_final = None
     revised = shown = 0
     guess = settled = ""
@@ -53,7 +56,7 @@ def figures(log: StreamLog, read: Callable[[Json], Change | None]) -> StreamFigu
 
 
 def _compare(guess: str, settled: str, partial: str) -> tuple[int, int]:
-    """How many of a guess's words are gone, and how many of the next guess's words are new."""
+    """Count the words of a guess that are gone, and the words of the next guess that are new."""
     from rapidfuzz.distance import LCSseq, Prefix
 
     if not settled:  # one guess can grow for an hour, so skip the start that is unchanged
@@ -72,7 +75,7 @@ def _compare(guess: str, settled: str, partial: str) -> tuple[int, int]:
 
 @cache
 def _word_finder() -> Callable[[str], list[str]]:
-    """Case and punctuation are no revision. Where a script has no spaces, a character is a word."""
+    """Return a function that lists words without punctuation. An unspaced character is a word."""
     import regex
 
     from csbench.providers.words import UNSPACED

@@ -19,7 +19,11 @@ def is_unspaced(text: str) -> bool:
 
 
 def joined(texts: Iterable[str]) -> str:
-    """With a space between each two, unless both sides are in a script that has none."""
+    """Join texts with spaces, except between characters of a script that has none.
+
+    >>> joined(["我", "要", "coffee"])
+    '我要 coffee'
+    """
     parts: list[str] = []
     for text in filter(None, map(str.strip, texts)):
         parts.append(text if not parts or is_unspaced(parts[-1][-1] + text[0]) else f" {text}")
@@ -27,7 +31,7 @@ def joined(texts: Iterable[str]) -> str:
 
 
 def segments_of(words: Iterable[Word]) -> tuple[Segment, ...]:
-    """For a vendor that gives only words: a segment ends at a pause, or at a change of speaker."""
+    """Group words into segments, each of which ends at a pause or at a change of speaker."""
     runs: list[list[Word]] = []
     for word in words:
         if not runs or _breaks(runs[-1][-1], word):
@@ -47,16 +51,21 @@ def _segment(words: Sequence[Word]) -> Segment:
     return Segment(text, first.start_ms, words[-1].end_ms, None, first.speaker, tuple(words))
 
 
-def span(item: Json, unit_ms: int = 1000) -> tuple[int | None, int | None]:
-    """From `start` and `end`, which are usually in seconds."""
+def span_ms(item: Json, unit_ms: int = 1000) -> tuple[int | None, int | None]:
+    """Return an item's `start` and `end` in milliseconds. By default they are given in seconds.
+
+    >>> span_ms({"start": 0.5, "end": 1.25})
+    (500, 1250)
+    """
     return to_ms(item.get("start"), unit_ms), to_ms(item.get("end"), unit_ms)
 
 
-def tag(language: str | None) -> str | None:
+def language_tag(language: str | None) -> str | None:
+    """Return csbench's code for a vendor's name of a language, or None if it gave none."""
     if not language:
         return None
     return "yue" if language.lower() == "zh-hk" else language_code(language)  # as vendors use it
 
 
-def label(speaker: object) -> str | None:
+def speaker_label(speaker: object) -> str | None:
     return None if speaker is None else str(speaker)

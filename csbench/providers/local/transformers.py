@@ -33,7 +33,7 @@ class Transformers(Local):
 
     @cached_property
     def checkpoint(self) -> Checkpoint:
-        """Found on first use, so that listing providers downloads nothing."""
+        """The model's files, found on first use, so that listing providers downloads nothing."""
         return find_checkpoint(self.model, self._revision)
 
     @cached_property

@@ -4,10 +4,11 @@ import torch
 
 
 def choose_device(named: str | None) -> torch.device:
+    """Return the named device, or else this machine's accelerator, or else the CPU."""
     found = named or torch.accelerator.current_accelerator(check_available=True)
     return torch.device(found or "cpu")
 
 
 def most_workers(device: str | None) -> int | None:
-    """Workers on one GPU would each hold a copy of the model, and wait for each other."""
+    """Return 1 on a GPU, where workers would each hold a copy of the model, and None on a CPU."""
     return None if choose_device(device).type == "cpu" else 1

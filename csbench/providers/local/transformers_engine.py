@@ -61,7 +61,7 @@ class Recogniser:
         # Whisper finds its own way through long audio, by its timestamps.
         is_timed = self.is_whisper and options.get("return_timestamps")
         pieces = [
-            {"start": piece.start / RATE, **self._hear(samples[piece], options)}
+            {"start": piece.start / RATE, **self._transcribe(samples[piece], options)}
             for piece in cut_at_pauses(samples, _LONG_WINDOW if is_timed else WINDOW)
         ]
         reply = {
@@ -87,7 +87,7 @@ class Recogniser:
                 defaults |= {"task": "transcribe", "return_language": "language" not in options}
         return defaults
 
-    def _hear(self, samples: Samples, options: Json) -> Json:
+    def _transcribe(self, samples: Samples, options: Json) -> Json:
         samples = np.pad(samples, (0, max(SHORTEST - len(samples), 0)))
         if self.features.sampling_rate != RATE:
             samples = soxr.resample(samples, RATE, self.features.sampling_rate)
@@ -96,7 +96,7 @@ class Recogniser:
 
 
 def cut_at_pauses(samples: Samples, window: int = WINDOW) -> list[slice]:
-    """Pieces that fit the window, each ending at the quietest moment of its last ten seconds."""
+    """Cut audio to fit the window, each piece at the quietest moment of its last ten seconds."""
     pieces, start = [], 0
     while len(samples) - start > window:
         first = start + window - _SEARCH

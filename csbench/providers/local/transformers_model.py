@@ -37,16 +37,16 @@ class Checkpoint(msgspec.Struct, frozen=True):
         return json_object(path.read_bytes()) if path.is_file() else {}
 
     def languages(self) -> frozenset[str]:
-        """Those that it can be told to expect. Only a multilingual Whisper has any."""
+        """Return the languages that it takes as a hint. Only a multilingual Whisper has any."""
         generation = self.settings("generation_config.json")
         tokens = generation.get("lang_to_id", ()) if generation.get("is_multilingual") else ()
         return frozenset(token.strip("<|>") for token in tokens)
 
 
 def find_checkpoint(model: str, revision: str | None = None) -> Checkpoint:
-    """A folder is known by its content, not its path."""
+    """Find a model in a folder, or download it. A folder's revision is a hash of its content."""
     folder = expanded(model)
-    if _is_whole(folder):
+    if _is_complete(folder):
         content = " ".join(f"{path.name}:{file_hash(str(path))}" for path in _files(folder))
         return Checkpoint("local", hashlib.sha256(content.encode()).hexdigest(), folder.absolute())
     if folder.is_absolute() or model.startswith(".") or (folder / "config.json").exists():
@@ -56,8 +56,8 @@ def find_checkpoint(model: str, revision: str | None = None) -> Checkpoint:
         )
     fix = "Name a Hugging Face repository, such as facebook/wav2vec2-base-960h, or a folder"
     with download_errors(f"the model {model}", fix):
-        folder = _held(model, revision) or _download(model, revision)
-    if not _is_whole(folder):
+        folder = _cached(model, revision) or _download(model, revision)
+    if not _is_complete(folder):
         raise InputError(
             f"{model} is no speech recogniser that transformers can load: it needs weights, "
             "a feature extractor and a tokenizer"
@@ -65,18 +65,20 @@ def find_checkpoint(model: str, revision: str | None = None) -> Checkpoint:
     return Checkpoint(model, folder.name, folder)
 
 
-def _held(repository: str, revision: str | None) -> Path | None:
-    """A model that is already here is used as it is, so that a rerun needs no network."""
+def _cached(repository: str, revision: str | None) -> Path | None:
+    """Return the model's folder if it is downloaded already, so that a rerun needs no network."""
     from huggingface_hub import try_to_load_from_cache
 
     config = try_to_load_from_cache(repository, "config.json", revision=revision)
     return (
-        Path(config).parent if isinstance(config, str) and _is_whole(Path(config).parent) else None
+        Path(config).parent
+        if isinstance(config, str) and _is_complete(Path(config).parent)
+        else None
     )
 
 
 def _download(repository: str, revision: str | None) -> Path:
-    """The weights come last, so that a folder which has them has the rest."""
+    """Download a model, the weights last, so that a folder which has them has the rest."""
     from huggingface_hub import snapshot_download
 
     log.info("Downloading %s, once.", repository)
@@ -85,7 +87,7 @@ def _download(repository: str, revision: str | None) -> Path:
             repository, revision=revision, allow_patterns=patterns, ignore_patterns="*/*"
         )
         folder = Path(found)
-        if not _has_processor(folder) or _is_whole(folder):
+        if not _has_processor(folder) or _is_complete(folder):
             break
     return folder
 
@@ -95,7 +97,7 @@ def _files(folder: Path) -> list[Path]:
     return sorted(path for pattern in patterns for path in folder.glob(pattern))
 
 
-def _is_whole(folder: Path) -> bool:
+def _is_complete(folder: Path) -> bool:
     return _has_processor(folder) and any(_has_weights(folder, *kind) for kind in _WEIGHTS)
 
 

@@ -30,7 +30,7 @@ class Whisper(Local):
 
     @cached_property
     def checkpoint(self) -> "Checkpoint":
-        """Found on first use, so that listing providers needs no network."""
+        """The model's files, found on first use, so that listing providers needs no network."""
         from csbench.providers.local.whisper_model import find_checkpoint
 
         return find_checkpoint(self.model)

@@ -18,6 +18,7 @@ Weights = dict[str, NDArray[Any]]
 
 
 def convert(source: Path, target: Path) -> None:
+    """Write the checkpoint in `source` to a new folder, `target`, as CTranslate2 reads it."""
     config = json.loads((source / "config.json").read_bytes())
     generation = source / "generation_config.json"
     config |= json.loads(generation.read_bytes()) if generation.exists() else {}
@@ -47,7 +48,7 @@ def convert(source: Path, target: Path) -> None:
 
 
 def _vocabulary(source: Path, size: int) -> list[str]:
-    """Older tokenizers stop before the timestamp tokens."""
+    """List the tokens by id, adding the timestamp tokens that older tokenizers lack."""
     ids = Tokenizer.from_file(str(source / "tokenizer.json")).get_vocab()
     tokens = sorted(ids, key=ids.__getitem__)
     return [*tokens, *(f"<|{step * 0.02:.2f}|>" for step in range(size - len(tokens)))][:size]
@@ -72,7 +73,7 @@ def _fill_decoder(decoder: Any, weights: Weights) -> None:
 
 
 def _fill_stack(stack: Any, weights: Weights, side: str) -> None:
-    """What the encoder and the decoder have in common."""
+    """Copy in the weights that the encoder and the decoder both have."""
     stack.position_encodings.encodings = weights[f"{side}.embed_positions.weight"]
     _norm(stack.layer_norm, weights, f"{side}.layer_norm")
     for number, layer in enumerate(stack.layer):

@@ -21,7 +21,7 @@ _RANGE = 2  # Whisper's features go no further than this below their greatest
 
 
 class Features(FeatureExtractor):  # type: ignore[misc]
-    """The same, a part at a time: for the whole at once, faster-whisper takes 3 GB an hour."""
+    """faster-whisper's log-mel features, a part at a time: all at once, they take 3 GB an hour."""
 
     def __call__(self, waveform: Samples, **options: Any) -> Any:
         hop, whole = self.hop_length, super().__call__
@@ -62,6 +62,6 @@ class WhisperEngine(faster_whisper.WhisperModel):  # type: ignore[misc]
         return msgspec.json.encode(reply, enc_hook=lambda number: number.item())
 
     def get_prompt(self, tokenizer: Any, *args: Any, **kwargs: Any) -> Any:
-        """Called once for each window, which is the only place to see its language."""
+        """Note each window's language, which faster-whisper shows nowhere else."""
         self._languages.append(tokenizer.language_code)
         return super().get_prompt(tokenizer, *args, **kwargs)

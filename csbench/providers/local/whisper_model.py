@@ -26,7 +26,7 @@ class Checkpoint(msgspec.Struct, frozen=True):
         return _files(self.folder)
 
     def converted(self) -> Path:
-        """A folder that CTranslate2 opens. It is made once, beside Hugging Face's own cache."""
+        """Return a folder that CTranslate2 opens, made once beside Hugging Face's own cache."""
         from filelock import FileLock
         from huggingface_hub import cached_assets_path
 
@@ -45,9 +45,12 @@ class Checkpoint(msgspec.Struct, frozen=True):
 
 
 def find_checkpoint(model: str) -> Checkpoint:
-    """`tiny` stands for `openai/whisper-tiny`. A folder is known by its content, not its path."""
+    """Find a model in a folder, or download it. `tiny` stands for `openai/whisper-tiny`.
+
+    A folder's revision is a hash of its content.
+    """
     folder = expanded(model)
-    if _is_whole(folder):
+    if _is_complete(folder):
         hashes = "".join(file_hash(str(path)) for path in _files(folder))
         return Checkpoint("local", hashlib.sha256(hashes.encode()).hexdigest(), folder.absolute())
     if folder.is_absolute() or model.startswith("."):
@@ -61,17 +64,17 @@ def find_checkpoint(model: str) -> Checkpoint:
 
 
 def _download(repository: str) -> Path:
-    """A model that is already here is used as it is, so that a rerun needs no network."""
+    """Return the model's folder, downloading it only if it is not in Hugging Face's cache."""
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
     fix = "Name a size such as tiny, base or small, a Hugging Face repository, or a folder"
     with download_errors(f"the model {repository}", fix):
         held = try_to_load_from_cache(repository, "config.json")
-        if isinstance(held, str) and _is_whole(Path(held).parent):
+        if isinstance(held, str) and _is_complete(Path(held).parent):
             return Path(held).parent
         log.info("Downloading %s, once.", repository)
         folder = Path(snapshot_download(repository, allow_patterns=_FILES + _CONVERTED_FILES))
-    if not _is_whole(folder):
+    if not _is_complete(folder):
         raise InputError(f"{repository} has no tokenizer.json, or no weights in safetensors")
     return folder
 
@@ -80,7 +83,7 @@ def _files(folder: Path) -> list[Path]:
     return sorted(path for glob in _FILES + _CONVERTED_FILES for path in folder.glob(glob))
 
 
-def _is_whole(folder: Path) -> bool:
+def _is_complete(folder: Path) -> bool:
     shards = list(folder.glob(_FILES[-1]))
     has_shards = bool(shards) and len(shards) == int(shards[0].stem[-5:])
     has_weights = has_shards or any((folder / name).exists() for name in (_FILES[2], "model.bin"))

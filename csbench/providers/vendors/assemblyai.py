@@ -12,7 +12,7 @@ from csbench.providers.polled import Polled, State
 from csbench.providers.remote import Remote, Upload, as_text
 from csbench.providers.stream_log import Change
 from csbench.providers.streaming import Outgoing, Streaming
-from csbench.providers.words import joined, segments_of, span, tag
+from csbench.providers.words import joined, language_tag, segments_of, span_ms
 from csbench.records import Json, Transcript, Word
 from csbench.text.languages import language_codes
 
@@ -105,7 +105,7 @@ class AssemblyAI(_AssemblyAI, Polled):
         return Transcript(
             (body["text"] or "").strip(),
             segments_of(_word(word, word.get("speaker")) for word in body.get("words") or []),
-            language_codes(filter(None, map(tag, tags))),
+            language_codes(filter(None, map(language_tag, tags))),
             body.get("speech_model_used"),
         )
 
@@ -176,7 +176,7 @@ class AssemblyAIStream(_AssemblyAI, Streaming):
                     turns[turn["turn_order"]] = turn | revision | {"words": words}
         ordered = [turn for _, turn in sorted(turns.items())]
         segments = tuple(
-            msgspec.structs.replace(segment, language=tag(turn.get("language_code")))
+            msgspec.structs.replace(segment, language=language_tag(turn.get("language_code")))
             for turn in ordered
             for segment in segments_of(
                 _word(word, word.get("speaker") or turn.get("speaker_label"))
@@ -191,4 +191,4 @@ class AssemblyAIStream(_AssemblyAI, Streaming):
 
 def _word(word: Json, speaker: str | None) -> Word:
     known = None if speaker == "UNKNOWN" else speaker
-    return Word(word["text"], *span(word, unit_ms=1), speaker=known)
+    return Word(word["text"], *span_ms(word, unit_ms=1), speaker=known)

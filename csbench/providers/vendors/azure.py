@@ -7,7 +7,7 @@ import msgspec
 from csbench.providers.base import to_ms
 from csbench.providers.hints import Hints
 from csbench.providers.remote import Direct, Upload, as_text
-from csbench.providers.words import joined, label, tag
+from csbench.providers.words import joined, language_tag, speaker_label
 from csbench.records import Json, Segment, Transcript, Word
 from csbench.text.languages import language_codes
 
@@ -33,7 +33,7 @@ class Azure(Direct):
     answer_field = "combinedPhrases"
 
     def fields(self, hints: Hints) -> Json:
-        """These are the `definition`. With no locales, its multilingual model runs."""
+        """Return the request's `definition`. With no locales, Azure's multilingual model runs."""
         fields: Json = {"profanityFilterMode": "None"}
         if self.model != self.default_model:
             fields["enhancedMode"] = {"enabled": True, "model": self.model}
@@ -62,7 +62,7 @@ class Azure(Direct):
 
 
 def _locale(code: str) -> str:
-    """Azure wants a region, so it gets the language's likeliest."""
+    """Return the language with its likeliest region, since Azure wants one."""
     import langcodes
 
     if code in _LOCALES or not langcodes.tag_is_valid(code):
@@ -71,9 +71,11 @@ def _locale(code: str) -> str:
 
 
 def _segment(phrase: Json) -> Segment:
-    speaker = label(phrase.get("speaker"))
+    speaker = speaker_label(phrase.get("speaker"))
     words = (Word(word["text"], *_span(word), None, speaker) for word in phrase.get("words") or [])
-    return Segment(phrase["text"], *_span(phrase), tag(phrase.get("locale")), speaker, tuple(words))
+    return Segment(
+        phrase["text"], *_span(phrase), language_tag(phrase.get("locale")), speaker, tuple(words)
+    )
 
 
 def _span(item: Json) -> tuple[int | None, int | None]:

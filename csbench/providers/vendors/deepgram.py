@@ -12,7 +12,7 @@ from csbench.providers.remote import Direct, Remote, Upload, as_form
 from csbench.providers.settings import ProviderSettings
 from csbench.providers.stream_log import Change
 from csbench.providers.streaming import Outgoing, Streaming
-from csbench.providers.words import joined, label, segments_of, span, tag
+from csbench.providers.words import joined, language_tag, segments_of, span_ms, speaker_label
 from csbench.records import Json, Transcript, Word
 from csbench.text.languages import language_codes
 
@@ -125,9 +125,9 @@ def _transcript(channels: Sequence[Json], models: Sequence[Json]) -> Transcript:
     words = [
         Word(
             word.get("punctuated_word") or word["word"],
-            *span(word),
-            tag(word.get("language")),
-            label(word.get("speaker")),
+            *span_ms(word),
+            language_tag(word.get("language")),
+            speaker_label(word.get("speaker")),
         )
         for each in heard
         for word in each.get("words") or []
@@ -139,6 +139,6 @@ def _transcript(channels: Sequence[Json], models: Sequence[Json]) -> Transcript:
     return Transcript(
         text,
         segments_of(words),
-        language_codes(filter(None, map(tag, tags))),
+        language_codes(filter(None, map(language_tag, tags))),
         ", ".join(versions) or None,
     )

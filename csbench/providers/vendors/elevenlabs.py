@@ -11,7 +11,7 @@ from csbench.providers.hints import Hints
 from csbench.providers.remote import Direct, Remote, Upload, as_form
 from csbench.providers.stream_log import Change
 from csbench.providers.streaming import Outgoing, Streaming
-from csbench.providers.words import joined, label, segments_of, span, tag
+from csbench.providers.words import joined, language_tag, segments_of, span_ms, speaker_label
 from csbench.records import Json, Segment, Transcript, Word
 from csbench.text.languages import language_codes
 
@@ -39,7 +39,7 @@ class _ElevenLabs(Remote):
     }
 
     def language_fields(self, hints: Hints, secondary: str) -> Json:
-        """Only Scribe v3 is known to take further languages beside the first."""
+        """Return the language hints. Only Scribe v3 is known to take more than one."""
         if self.sets("language_code", secondary) or not hints.languages:
             return {}
         first, *others = hints.languages
@@ -107,7 +107,7 @@ class ElevenLabsStream(_ElevenLabs, Streaming):
         return [self.frame(b"") | {"commit": True}]
 
     def is_over(self, before: Sequence[Json], after: Sequence[Json]) -> bool:
-        """Our commit is answered, or refused as needless, and no guess is left hanging."""
+        """Whether our commit is answered, or refused as needless, and no partial is left."""
         texts = _of_type([*before, *after], "partial_transcript", "committed_transcript")
         changes = [self.change(message) for message in texts]
         hanging = changes and changes[-1] and changes[-1].partial
@@ -128,7 +128,7 @@ class ElevenLabsStream(_ElevenLabs, Streaming):
 
     @staticmethod
     def transcript(messages: Sequence[Json], request: Json) -> Transcript:
-        """Each commit comes as text, again with times, and perhaps again with speakers."""
+        """Join the commits. Each comes as text, again with times, and perhaps with speakers."""
         timed = list(_of_type(messages, "committed_transcript_with_timestamps"))
         diarized = {m["segment_index"]: m for m in _of_type(messages, "diarized_transcript")}
         merges = list(_of_type(messages, "speakers_merged"))
@@ -138,7 +138,7 @@ class ElevenLabsStream(_ElevenLabs, Streaming):
             for merge in merges:
                 old, new = merge["from_speaker_id"], {"speaker_id": merge["to_speaker_id"]}
                 items = [item | new if item.get("speaker_id") == old else item for item in items]
-            language = tag(commit.get("language_code"))
+            language = language_tag(commit.get("language_code"))
             own = segments_of(_words(items))
             segments += (msgspec.structs.replace(segment, language=language) for segment in own)
         return Transcript(
@@ -155,4 +155,4 @@ def _of_type(messages: Iterable[Json], *kinds: str) -> Iterator[Json]:
 def _words(items: Iterable[Json]) -> Iterator[Word]:
     for item in items:
         if item.get("type") in ("word", None) and item.get("text"):
-            yield Word(item["text"], *span(item), speaker=label(item.get("speaker_id")))
+            yield Word(item["text"], *span_ms(item), speaker=speaker_label(item.get("speaker_id")))

@@ -8,7 +8,7 @@ from csbench.providers.failure import Cause, Failure, cause_of_status
 from csbench.providers.hints import Hints
 from csbench.providers.polled import Polled, State
 from csbench.providers.remote import Upload
-from csbench.providers.words import label, span, tag
+from csbench.providers.words import language_tag, span_ms, speaker_label
 from csbench.records import Json, Segment, Transcript, Word
 from csbench.text.languages import language_codes
 
@@ -64,10 +64,10 @@ class Gladia(Polled):
 
 
 def _segment(utterance: Json) -> Segment:
-    speaker = label(utterance.get("speaker"))
+    speaker = speaker_label(utterance.get("speaker"))
     words = tuple(
-        Word(word["word"].strip(), *span(word), tag(word.get("language")), speaker)
+        Word(word["word"].strip(), *span_ms(word), language_tag(word.get("language")), speaker)
         for word in utterance.get("words") or []
     )
-    language = tag(utterance.get("language"))
-    return Segment(utterance["text"].strip(), *span(utterance), language, speaker, words)
+    language = language_tag(utterance.get("language"))
+    return Segment(utterance["text"].strip(), *span_ms(utterance), language, speaker, words)

@@ -7,7 +7,7 @@ import msgspec
 from csbench.providers.failure import Cause
 from csbench.providers.hints import Hints
 from csbench.providers.remote import Direct, Upload, as_form
-from csbench.providers.words import label, span
+from csbench.providers.words import span_ms, speaker_label
 from csbench.records import Json, Segment, Transcript
 from csbench.text.languages import language_codes
 
@@ -32,7 +32,7 @@ class Mistral(Direct):
         )
 
     def fields(self, hints: Hints) -> Json:
-        """Voxtral has refused a language together with times, so it detects the clip's itself."""
+        """Ask for times and name no language, since Voxtral has refused the two together."""
         fields: Json = {"model": self.model, "diarize": hints.speakers}
         if self.settings.language and hints.languages and not self.sets("language", "languages"):
             only = hints.only_language
@@ -50,7 +50,9 @@ class Mistral(Direct):
     def parse(raw: bytes, request: Json) -> Transcript:
         body = msgspec.json.decode(raw)
         segments = tuple(
-            Segment(each["text"].strip(), *span(each), speaker=label(each.get("speaker_id")))
+            Segment(
+                each["text"].strip(), *span_ms(each), speaker=speaker_label(each.get("speaker_id"))
+            )
             for each in body.get("segments") or []
         )
         languages = language_codes(body.get("language") or ())

@@ -13,7 +13,7 @@ from csbench.providers.failure import Cause
 from csbench.providers.hints import Hints
 from csbench.providers.remote import Direct, Remote, Upload
 from csbench.providers.settings import ProviderSettings
-from csbench.providers.words import label, span
+from csbench.providers.words import span_ms, speaker_label
 from csbench.records import Json, Segment, Transcript, Word
 from csbench.text.languages import language_codes
 
@@ -93,7 +93,7 @@ class OpenAI(OpenAIAccount, Direct):
         ).audio.transcriptions.with_raw_response.create
 
     async def _keep_own_headers(self, request: "httpx.Request") -> None:
-        """The SDK adds headers from the environment that are meant for OpenAI alone."""
+        """Remove the headers that the SDK adds from the environment, meant for OpenAI alone."""
         for name in request.headers.keys() - _STANDARD_HEADERS - _BODY_HEADERS:
             del request.headers[name]
         if self.key:
@@ -150,7 +150,7 @@ def _with_variables(settings: ProviderSettings) -> ProviderSettings:
 
 
 def _segments(body: Json) -> tuple[Segment, ...]:
-    """Words come in a list of their own, so each goes to the segment in which it starts."""
+    """Return the segments. Words are listed apart, so each joins the one in which it starts."""
     listed = body.get("segments") or ([{"text": body["text"]}] if body.get("words") else [])
     starts = [to_ms(segment.get("start")) or 0 for segment in listed]
     words = [[] if body.get("words") else _words(segment) for segment in listed]
@@ -159,8 +159,8 @@ def _segments(body: Json) -> tuple[Segment, ...]:
     return tuple(
         Segment(
             segment["text"].strip(),
-            *span(segment),
-            speaker=label(segment.get("speaker")),
+            *span_ms(segment),
+            speaker=speaker_label(segment.get("speaker")),
             words=tuple(own),
         )
         for segment, own in zip(listed, words, strict=True)
@@ -168,4 +168,4 @@ def _segments(body: Json) -> tuple[Segment, ...]:
 
 
 def _words(parent: Json) -> list[Word]:
-    return [Word(word["word"].strip(), *span(word)) for word in parent.get("words") or []]
+    return [Word(word["word"].strip(), *span_ms(word)) for word in parent.get("words") or []]

@@ -62,7 +62,7 @@ class OpenAIStream(OpenAIAccount, Streaming):
         return [{"type": "input_audio_buffer.commit"}]
 
     def is_over(self, before: Sequence[Json], after: Sequence[Json]) -> bool:
-        """Our commit is answered, and every item that was ever committed is transcribed."""
+        """Whether our commit is answered, and every item ever committed is transcribed."""
         if after[-1].get("type") == _DELTA:
             return False
         every = [*before, *after]
@@ -95,5 +95,5 @@ def _items(messages: Iterable[Json], kind: str) -> dict[str, Json]:
 
 
 def _nothing_to_commit(message: Json) -> bool:
-    """With turn detection on, the server may have committed all the audio already."""
+    """Whether our commit was refused because turn detection had committed all the audio."""
     return "input_audio_buffer_commit_empty" in str(message.get("error"))

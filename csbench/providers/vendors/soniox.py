@@ -13,7 +13,7 @@ from csbench.providers.polled import Polled, State
 from csbench.providers.remote import Remote, Upload
 from csbench.providers.stream_log import Change
 from csbench.providers.streaming import Outgoing, Streaming
-from csbench.providers.words import is_unspaced, label, segments_of, tag
+from csbench.providers.words import is_unspaced, language_tag, segments_of, speaker_label
 from csbench.records import Json, Transcript, Word
 from csbench.text.languages import language_codes
 
@@ -65,7 +65,7 @@ class Soniox(_Soniox, Polled):
         return State.DONE if status == "completed" else None
 
     def answer(self, poll: Json, transcript: bytes) -> bytes:
-        """Only the job says which model ran."""
+        """Keep the job with the transcript, since only the job says which model ran."""
         return msgspec.json.encode(json_object(transcript) | {"job": poll})
 
     @staticmethod
@@ -121,11 +121,11 @@ def _spoken(tokens: Iterable[Json]) -> list[Json]:
 
 
 def _transcript(tokens: Iterable[Json], model: str | None) -> Transcript:
-    """Tokens are pieces of words."""
+    """Join Soniox's tokens, which are pieces of words, into a transcript."""
     words: list[Word] = []
     pieces, last = _spoken(tokens), " "
     for token in pieces:
-        text, speaker = token["text"], label(token.get("speaker"))
+        text, speaker = token["text"], speaker_label(token.get("speaker"))
         start_ms, end_ms = (to_ms(token.get(name), unit_ms=1) for name in ("start_ms", "end_ms"))
         starts = last[-1].isspace() or text[0].isspace()
         if not starts and text[0].isalnum():
@@ -135,7 +135,9 @@ def _transcript(tokens: Iterable[Json], model: str | None) -> Transcript:
             whole = words[-1].text + text.strip()
             words[-1] = msgspec.structs.replace(words[-1], text=whole, end_ms=end_ms)
         elif text.strip():
-            words.append(Word(text.strip(), start_ms, end_ms, tag(token.get("language")), speaker))
+            words.append(
+                Word(text.strip(), start_ms, end_ms, language_tag(token.get("language")), speaker)
+            )
         last = text
     languages = language_codes(word.language for word in words if word.language)
     text = "".join(token["text"] for token in pieces).strip()

@@ -13,7 +13,7 @@ from csbench.providers.polled import Polled, State
 from csbench.providers.remote import Remote, Upload, as_text, merged
 from csbench.providers.stream_log import Change
 from csbench.providers.streaming import Outgoing, Streaming
-from csbench.providers.words import joined, segments_of, tag
+from csbench.providers.words import joined, language_tag, segments_of
 from csbench.records import Json, Transcript, Word
 from csbench.text.languages import language_codes
 
@@ -51,7 +51,7 @@ class _Speechmatics(Remote):
         return "Where it has no pack for a clip's mix of languages, it hears the clip in one."
 
     def fields(self, hints: Hints) -> Json:
-        """These are the `transcription_config`."""
+        """Return the request's `transcription_config`."""
         fields: Json = {} if self.sets("operating_point") else {"model": self.model}
         if hints.speakers:
             fields["diarization"] = "speaker"
@@ -73,7 +73,7 @@ class _Speechmatics(Remote):
         return str(request["fields"].get("operating_point") or super().priced_as(request))
 
     def config(self, request: Json) -> Json:
-        """An option such as `translation_config` stands beside `transcription_config`."""
+        """Return the config, with options such as `translation_config` at its top level."""
         inner = dict(request["fields"])
         outer = r"(transcription|language_identification|translation|audio_events|output)_config"
         beside = {name: inner.pop(name) for name in list(inner) if re.fullmatch(outer, name)}
@@ -175,7 +175,7 @@ def _transcript(items: Iterable[Json], metadata: Json) -> Transcript:
 
 
 def _words(items: Iterable[Json]) -> list[Word]:
-    """There is no text but this. Punctuation is an item of its own, and says where it attaches."""
+    """Return the words, with each item of punctuation joined to the one that it attaches to."""
     words: list[Word] = []
     opening, continues = "", False
     for item in filter(lambda item: item.get("alternatives"), items):
@@ -192,7 +192,7 @@ def _words(items: Iterable[Json]) -> list[Word]:
             speaker = None if best.get("speaker") == "UU" else best.get("speaker")
             times = to_ms(item["start_time"]), to_ms(item["end_time"])
             words.append(
-                Word(opening + best["content"], *times, tag(best.get("language")), speaker)
+                Word(opening + best["content"], *times, language_tag(best.get("language")), speaker)
             )
             opening = ""
     return words
