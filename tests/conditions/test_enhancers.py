@@ -205,7 +205,7 @@ def test_krisps_sdk_is_fed_whole_frames_and_a_refused_licence_fails(speech, monk
             enhanced(type="krisp", model="model.kef")
     finally:
         sys.modules.pop("krisp_audio")
-        krisp._started.cache_clear()
+        krisp._start_sdk.cache_clear()
 
 
 def level(path, value):
