@@ -17,7 +17,7 @@ Mode = Literal["batch", "streaming"]
 # Names are matched in snake case. One that only begins with such a word, as `token_ids`, passes.
 _SECRET_NAME = re.compile(
     r"(.*_)?(keys?|token|(api|auth|access)_?tokens|auth|authori[sz]ation|authentication|bearer|jwt"
-    r"|cookies?|credentials?|pass|pwd|signature|sig|auth_header(_value)?)(_?\d+|_value)?"
+    r"|cookies?|credentials?|pass|pwd|signature|sig|auth_headers?)(_?\d+|_value)?"
     r"|.*(secrets?|password|passwd|passphrase|connection_?string|(access|api|auth|hf)token"
     r"|(access|api|app|auth|license|private|secret|subscription)_?key(_?id)?)(_?\d+|_value)?"
 )
