@@ -1,4 +1,4 @@
-"""Time and memory to read a manifest of 100,000 clips, and one of 1,000,000.
+"""Time and memory to go through a manifest of 100,000 clips, and one of 1,000,000.
 
     python benchmarks/manifests.py [CLIPS...]
 
@@ -16,10 +16,10 @@ from measure import measure, print_table
 
 READ = """
 import pathlib, sys, time
-from csbench.formats.datasets.read import read_dataset
+from csbench.formats.datasets.read import iter_dataset
 problems = []
-clips = read_dataset(pathlib.Path(sys.argv[1]), None, problems)
-assert len(clips) == int(sys.argv[2]) and not problems
+clips = iter_dataset(pathlib.Path(sys.argv[1]), None, problems)
+assert sum(1 for _ in clips) == int(sys.argv[2]) and not problems
 print(time.process_time())
 """
 SENTENCE = "your order llega mañana before the meeting of three hundred people starts again"

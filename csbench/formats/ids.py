@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Sequence
 from posixpath import normpath
 
 from csbench.errors import InputError, is_unicode
@@ -48,11 +48,25 @@ def duplicate_id(name: str, where: str, first: str) -> InputError:
     return InputError(f"{where}: duplicate id {name!r}, first at {first}")
 
 
-def ids_after_audio(paths: Sequence[str]) -> Iterator[str]:
-    """An id for each audio path: the file's name, or its path where names are shared."""
+def ids_after_audio(paths: Sequence[str]) -> list[str]:
+    """Return an id for each audio path: the file's name, or its path where names are shared.
+
+    >>> ids_after_audio(["day1/a.wav", "day2/a.wav", "day2/b.wav"])
+    ['day1/a.wav', 'day2/a.wav', 'b']
+    """
+    shared = shared_stems(paths)
+    return [id_after_audio(path, shared) for path in paths]
+
+
+def shared_stems(paths: Iterable[str]) -> set[str]:
+    """Return the file names, less their extensions, that two different paths have."""
     firsts: dict[str, str] = {}
-    shared = {stem for path in paths if firsts.setdefault(stem := _stem(path), path) != path}
-    return (normpath(path) if (stem := _stem(path)) in shared else stem for path in paths)
+    return {stem for path in paths if firsts.setdefault(stem := _stem(path), path) != path}
+
+
+def id_after_audio(path: str, shared: Container[str]) -> str:
+    """Return one id of `ids_after_audio`, given the `shared_stems` of all the paths."""
+    return normpath(path) if (stem := _stem(path)) in shared else stem
 
 
 def with_offset(name: str, offset_ms: int) -> str:

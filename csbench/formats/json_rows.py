@@ -9,6 +9,7 @@ import msgspec
 from csbench.errors import InputError
 from csbench.formats.files import TextFile
 from csbench.formats.limits import DEEPEST, LARGEST_ROWS, too_deep
+from csbench.formats.spool import Spool
 
 _BEFORE_ENTRY = re.compile(rb"\s*[\[,]\s*")
 _HINTS = {
@@ -16,7 +17,7 @@ _HINTS = {
     r"//|/\*|#": "JSON has no comments",
     r"'": "JSON's quotation marks are double",
 }
-_any, _entries = msgspec.json.Decoder(), msgspec.json.Decoder(list[msgspec.Raw])
+_any, _raw_list = msgspec.json.Decoder(), msgspec.json.Decoder(list[msgspec.Raw])
 
 
 def rows(file: TextFile, problems: list[str]) -> Iterator[tuple[str, object]]:
@@ -45,24 +46,28 @@ def decode(text: str, name: str, line: int = 1) -> Any:
 
 
 def _listed(file: TextFile, problems: list[str]) -> Iterator[tuple[str, object]]:
-    """The entries are decoded one by one: a million objects at once would take gigabytes."""
-    data, line = bytearray(), 1
-    for block in file.blocks():
-        data += block.encode()
-    try:
-        sizes = list(map(len, _entries.decode(data)))
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise _explained(error, data, file.name, line) from None
-    for number, size in enumerate(sizes, 1):
-        gap = _BEFORE_ENTRY.match(data)
-        assert gap
-        line += gap[0].count(b"\n")
-        entry = data[gap.end() : gap.end() + size].decode()
-        del data[: gap.end() + size]
+    """Decode a list's entries one by one: a million objects at once would take gigabytes."""
+    for number, (line, entry) in enumerate(Spool(tuple[int, str], _entries(file)), 1):
         try:
             yield f"{file.name}:{line}: entry {number}", decode(entry, file.name, line)
         except InputError as error:
             problems.append(str(error))
+
+
+def _entries(file: TextFile) -> Iterator[tuple[int, str]]:
+    """Yield the first line and the JSON of each entry of a list, if the whole list is valid."""
+    data, line, end = bytearray(), 1, 0
+    for block in file.blocks():
+        data += block.encode()
+    try:
+        entries = _raw_list.decode(data)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise _explained(error, data, file.name, line) from None
+    for size in map(len, entries):
+        gap = _BEFORE_ENTRY.match(data, end)
+        assert gap
+        line, end = line + gap[0].count(b"\n"), gap.end() + size
+        yield line, (entry := data[gap.end() : end].decode())
         line += entry.count("\n")
 
 

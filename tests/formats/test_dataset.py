@@ -125,3 +125,17 @@ def test_another_encoding_is_named_as_the_cause(encoding):
 )
 def test_a_language_has_one_code(written, codes):
     assert language_codes(written) == codes
+
+
+def test_a_repeated_id_is_a_problem_and_gives_no_clip():
+    rows = [{"id": number % 250, "path": f"{number}.wav"} for number in range(251)]
+    Path("a.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    clips = read_dataset(Path("a.jsonl"), None, problems := [])
+    assert [clip.id for clip in clips] == list(map(str, range(250)))
+    assert problems == ["a.jsonl:251: duplicate id '0', first at a.jsonl:1"]
+
+
+def test_a_field_of_any_kind_comes_back_as_it_was_written():
+    values = [1, 1.0, True, "1", 2**70, [{"a": None}], *range(200), 1.0, True, {"b": [0.1]}]
+    rows = [{"path": f"{number}.wav", "x": value} for number, value in enumerate(values)]
+    assert repr([clip.fields["x"] for clip in read(json.dumps(rows))]) == repr(values)

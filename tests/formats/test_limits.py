@@ -12,8 +12,8 @@ import pytest
 import csbench
 from csbench.api.config import load_config
 from csbench.errors import InputError
-from csbench.formats import files, limits
-from csbench.formats.datasets.read import read_dataset
+from csbench.formats import files, limits, spool
+from csbench.formats.datasets.read import iter_dataset
 from tests.formats.test_formats import BOTH, ONE, SAID, problems_in, texts
 from tests.formats.test_layouts import problems_in as dataset_problems
 from tests.formats.test_layouts import read as read_clips
@@ -184,7 +184,8 @@ def test_a_name_that_the_system_refuses_is_named():
 
 
 @pytest.mark.parametrize("name", ["a.jsonl", "a.json", "a.csv"])
-def test_reading_a_manifest_takes_little_more_than_its_clips(monkeypatch, name):
+def test_a_manifest_is_not_held_while_its_clips_are_yielded(monkeypatch, name):
+    monkeypatch.setattr(spool, "_IN_MEMORY", 4096)
     monkeypatch.setattr(files, "_BLOCK", 4096)
     rows = [{"path": f"{n}.wav", "text": "word " * 40, "speaker": "ana"} for n in range(2000)]
     text = {
@@ -194,12 +195,12 @@ def test_reading_a_manifest_takes_little_more_than_its_clips(monkeypatch, name):
     }[name]
     write(name, text)
     tracemalloc.start()
-    clips = read_dataset(Path(name), None, [])
+    next(clips := iter_dataset(Path(name), None, []))
     held, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert len(clips) == len(rows)
-    assert held < 700 * len(rows)
-    assert peak < 1.4 * held
+    assert 1 + sum(1 for _ in clips) == len(rows)
+    assert held < 200 * len(rows)
+    assert peak < 700 * len(rows)
 
 
 @pytest.mark.parametrize(

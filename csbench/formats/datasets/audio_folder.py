@@ -18,7 +18,7 @@ def read_audio_folder(folder: Path, files: list[Path], problems: list[str]) -> l
     audio = [file for file in files if is_audio(file.name)]
     if not audio:
         return []
-    names = list(ids_after_audio([file.relative_to(folder).as_posix() for file in audio]))
+    names = ids_after_audio([file.relative_to(folder).as_posix() for file in audio])
     namesakes: dict[tuple[Path, str], list[Path]] = defaultdict(list)
     for file in files:
         if not is_audio(file.name):

@@ -6,7 +6,7 @@ import hashlib
 import logging
 import math
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -29,7 +29,7 @@ _AUDIO_NAMES = frozenset(map(plain_name, AUDIO))
 _ARROW_SECONDS = 0.5
 
 
-def read_hub(name: str, problems: list[str]) -> list[Clip]:
+def read_hub(name: str, problems: list[str]) -> Iterable[Clip]:
     """`hf:owner/name`, which `:config` and `:split` may follow."""
     _, repository, config, split, *rest = *name.split(":"), "", ""
     if not repository or any(rest):
@@ -39,7 +39,7 @@ def read_hub(name: str, problems: list[str]) -> list[Clip]:
     return _clips(rows, name, Path(), problems)
 
 
-def read_saved(path: Path, problems: list[str]) -> list[Clip]:
+def read_saved(path: Path, problems: list[str]) -> Iterable[Clip]:
     """A folder from `save_to_disk`, a folder of Parquet files, or one such file."""
     name, full = str(path), str(path.resolve())
     with _library(name) as datasets:
@@ -154,7 +154,7 @@ def _with_ids(rows: list[Json], sources: list[str]) -> list[Json]:
     """Their own ids if those are distinct (FLEURS numbers sentences), else names, else numbers."""
     read = [Row(row, "the dataset") for row in rows]
     own = [str(found) if (found := row.take(*ID)) is not None else "" for row in read]
-    after_audio = list(ids_after_audio([PurePosixPath(s.replace("\\", "/")).name for s in sources]))
+    after_audio = ids_after_audio([PurePosixPath(s.replace("\\", "/")).name for s in sources])
     numbers = [f"row-{number}" for number in range(len(rows))]
     ids = next(ids for ids in (own, after_audio, numbers) if len(set(ids) - {""}) == len(ids))
     return [
@@ -192,6 +192,6 @@ def _cache() -> Path:
     return user_cache_path("csbench", appauthor=False) / "datasets"
 
 
-def _clips(rows: list[Json], name: str, folder: Path, problems: list[str]) -> list[Clip]:
+def _clips(rows: list[Json], name: str, folder: Path, problems: list[str]) -> Iterable[Clip]:
     placed = ((f"{name}: row {number}", row) for number, row in enumerate(rows))
     return clips_from_rows(placed, folder, problems)

@@ -3,13 +3,14 @@
 import glob
 import os
 import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
 
 from csbench.errors import InputError, first_few, is_unicode
 from csbench.formats.datasets.audio_folder import read_audio_folder
-from csbench.formats.datasets.ground_truth import add_references, read_ground_truth
+from csbench.formats.datasets.ground_truth import paired, read_ground_truth, with_reference
 from csbench.formats.datasets.hugging_face import read_hub, read_saved
 from csbench.formats.datasets.kaldi_folder import read_kaldi_folder
 from csbench.formats.datasets.manifest import read_manifest
@@ -19,7 +20,8 @@ from csbench.formats.folders import is_audio, visible_files
 from csbench.formats.ids import check_name, checked_id, duplicate_id
 from csbench.formats.limits import check_length
 from csbench.formats.problems import collecting
-from csbench.formats.transcripts.read import transcript_files
+from csbench.formats.spool import Spool
+from csbench.formats.transcripts.read import Document, transcript_files
 from csbench.records import Clip
 
 _GROUND_TRUTH = "ground-truth"
@@ -28,23 +30,32 @@ _KALDI_FILES = ("wav.scp", "text", "segments")
 _OWN_FILES = ("results.sqlite", "cache.db")
 
 
-def read_dataset(manifest: Path, ground_truth: Path | None, problems: list[str]) -> list[Clip]:
-    """Read all that can be read, and add whatever is wrong to `problems`.
+def iter_dataset(manifest: Path, ground_truth: Path | None, problems: list[str]) -> Iterator[Clip]:
+    """Yield the clips that can be read, each id once, and add whatever is wrong to `problems`.
 
     References come from `ground_truth`, or else from `ground-truth/` beside the manifest. One
     there outranks the dataset's own text.
+
+    The whole dataset is checked before the first clip is yielded. The clips wait in a temporary
+    file, so only the references from `ground_truth` stay in memory.
+
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     manifest = Path(folder, "manifest.csv")
+    ...     _ = manifest.write_text("path,text\\na.wav,hello\\nb.wav,good day")
+    ...     [(clip.id, clip.reference.text) for clip in iter_dataset(manifest, None, [])]
+    [('a', 'hello'), ('b', 'good day')]
     """
-    clips: list[Clip] = []
-    repeats: list[Clip] = []
     with reading(manifest):
-        source = locate(manifest)
-        with collecting(problems, source) as found:
-            clips, repeats = _checked(_read_clips(source, found), found)
-            if not clips and not found:
-                found.append(f"{source}: it lists no clips")
-        if clips and (ground_truth := ground_truth or _references_beside(source)):
-            add_references(clips, read_ground_truth(ground_truth, problems), problems)
-    return clips + repeats  # their audio is still worth checking
+        clips, references = _clips_and_references(locate(manifest), ground_truth, problems)
+    for clip in clips:
+        document = references.pop(clip.id, None)
+        yield clip if document is None else with_reference(clip, document)
+
+
+def read_dataset(manifest: Path, ground_truth: Path | None, problems: list[str]) -> list[Clip]:
+    """Return the clips of `iter_dataset` as a list."""
+    return list(iter_dataset(manifest, ground_truth, problems))
 
 
 def locate(manifest: Path) -> Path | str:
@@ -69,26 +80,37 @@ def _references_beside(source: Path | str) -> Path | None:
     return beside if beside.is_dir() and transcript_files(beside) else None
 
 
-def _checked(clips: list[Clip], problems: list[str]) -> tuple[list[Clip], list[Clip]]:
-    """The first clip with each id, and the others."""
-    by_id: dict[str, Clip] = {}
-    repeats = []
+def _clips_and_references(
+    source: Path | str, ground_truth: Path | None, problems: list[str]
+) -> tuple[Iterable[Clip], dict[str, Document]]:
+    clips: Iterable[Clip] = ()  # and none, if there are too many problems to read on
+    origins: dict[str, str] = {}
+    with collecting(problems, source) as found:
+        clips = Spool(Clip, _checked(_read_clips(source, found), origins, found))
+        if not origins and not found:
+            found.append(f"{source}: it lists no clips")
+    if clips and origins and (ground_truth := ground_truth or _references_beside(source)):
+        return clips, paired(origins, read_ground_truth(ground_truth, problems), problems)
+    return clips, {}
+
+
+def _checked(clips: Iterable[Clip], origins: dict[str, str], problems: list[str]) -> Iterator[Clip]:
+    """Yield the first valid clip with each id, and note in `origins` where it is listed."""
     for clip in clips:
         try:
             check_length(len(clip.reference.text) if clip.reference else 0, clip.origin)
             if not is_unicode(clip.source.path):  # the working folder's own name isn't kept
                 check_name(os.path.relpath(clip.source.path), clip.origin)
-            if (name := checked_id(clip.id, clip.origin)) != clip.id:
-                clip = msgspec.structs.replace(clip, id=name)
-            if (first := by_id.setdefault(name, clip)) is not clip:
-                repeats.append(clip)
-                raise duplicate_id(name, clip.origin, first.origin)
+            if (name := checked_id(clip.id, clip.origin)) in origins:
+                raise duplicate_id(name, clip.origin, origins[name])
         except InputError as error:
             problems.append(str(error))
-    return list(by_id.values()), repeats
+            continue
+        origins[name] = clip.origin
+        yield clip if name == clip.id else msgspec.structs.replace(clip, id=name)
 
 
-def _read_clips(source: Path | str, problems: list[str]) -> list[Clip]:
+def _read_clips(source: Path | str, problems: list[str]) -> Iterable[Clip]:
     if isinstance(source, str):
         return read_hub(source, problems)
     if source.is_dir():
@@ -102,7 +124,7 @@ def _read_clips(source: Path | str, problems: list[str]) -> list[Clip]:
     return read_manifest(source, problems)
 
 
-def _read_folder(folder: Path, problems: list[str]) -> list[Clip]:
+def _read_folder(folder: Path, problems: list[str]) -> Iterable[Clip]:
     if (folder / "wav.scp").exists():
         return read_kaldi_folder(folder, problems)
     if (folder / "clips").is_dir() and (folder / "validated.tsv").exists():
