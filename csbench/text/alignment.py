@@ -10,7 +10,11 @@ Edit = tuple[str, int, int]
 
 
 def find_edits(reference: list[str], hypothesis: list[str]) -> list[Edit]:
-    """The fewest edits between the two, with ties broken as jiwer breaks them."""
+    """Return the fewest edits between the two, with ties broken as jiwer breaks them.
+
+    >>> find_edits(["a", "b", "c"], ["a", "x"])
+    [('replace', 1, 1), ('delete', 2, 2)]
+    """
     if reference == hypothesis:
         return []
     return cast("list[Edit]", Levenshtein.editops(reference, hypothesis).as_list())
@@ -25,10 +29,16 @@ class Alignment:
     @cached_property
     def partners(self) -> list[int | None]:
         """For each reference token, the hypothesis token in its place, right or wrong."""
-        deleted = {at for kind, at, _ in self.edits if kind == "delete"}
-        inserted = {at for kind, _, at in self.edits if kind == "insert"}
-        kept = (at for at in range(len(self.heard)) if at not in inserted)
-        return [None if at in deleted else next(kept) for at in range(len(self.said))]
+        partners: list[int | None] = []
+        done = 0
+        for kind, _, heard_at in self.edits:
+            if kind != "replace":
+                partners += range(done, heard_at)
+                done = heard_at + (kind == "insert")
+                if kind == "delete":
+                    partners.append(None)
+        partners += range(done, len(self.heard))
+        return partners
 
     @cached_property
     def pairs(self) -> list[tuple[int, int]]:

@@ -1,23 +1,24 @@
 """`basic`: lower case and no punctuation, right in every script."""
 
+import re
 import unicodedata
 import zlib
 from functools import partial
 
 import regex
 
-from csbench.text.memo import Memo
+from csbench.text.memo import Memo, concatenated, remember_last
 from csbench.text.normalizer import Languages, Normalizer
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー〆"
 """The scripts that count one token a character, as the inside of a character class."""
 
 _UNSPACED_CHARACTER = regex.compile(rf"[{UNSPACED}]\p{{M}}*")
-_SPACE_BESIDE_UNSPACED = regex.compile(rf" (?=[{UNSPACED}])|(?<=[{UNSPACED}]\p{{M}}*) ")
+_SPACE_BESIDE_UNSPACED = regex.compile(rf" (?:(?=[{UNSPACED}])|(?<=[{UNSPACED}]\p{{M}}* ))")
 # Signs that are read aloud stay, so that losing one is an error.
 _PUNCTUATION = r"[[\p{P}<>|~^]--['%‰٪&@#]]"
-_APOSTROPHE = regex.compile("[’‘ʼ‛′´`＇]")
-_QUOTED = regex.compile(r"(?<![\w'])'(?=[\w¿¡])((?:[^']|(?<=\w)'(?=\w)){1,300})(?<! )'(?!\w)")
+_APOSTROPHE = re.compile("[’‘ʼ‛′´`＇]")
+_QUOTED = regex.compile(r"'(?<![\w']')(?=[\w¿¡])((?:[^']|(?<=\w)'(?=\w)){1,300})(?<! )'(?!\w)")
 _INVISIBLE = regex.compile(r"[[\p{Cf}\p{Variation_Selector}\p{Cs}]--\u200b]", regex.V1)
 # NFKC would turn 10² into 102 and 1½ into 11⁄2.
 _COMPATIBLE = regex.compile(r"[^\p{No}™]+")
@@ -38,8 +39,10 @@ class Basic(Normalizer):
         marks = _PUNCTUATION if punctuation is None else listed or "(?!)"
         separators = regex.compile(rf"{marks}|[\p{{Cc}}\u200b]", regex.V1)
         # Most of any text repeats a few words.
-        self._words: Memo[str, str] = Memo(partial(_tokens_of, separators, False))
-        self._turkic_words: Memo[str, str] = Memo(partial(_tokens_of, separators, True))
+        self._words: Memo[str, tuple[str, ...]] = Memo(partial(_tokens_of, separators, False))
+        self._turkic_words: Memo[str, tuple[str, ...]] = Memo(partial(_tokens_of, separators, True))
+        # One reference is paired with many hypotheses in a row.
+        self._reference_tokens = remember_last(self.tokens)
 
     def signature(self, languages: Languages) -> str:
         plain = super().signature(languages)
@@ -53,13 +56,15 @@ class Basic(Normalizer):
         if "'" in text and (" '" in text or text[0] == "'" or not text.isascii()):
             text = _QUOTED.sub(r" \1 ", text)
         words = self._words if _TURKIC.isdisjoint(languages) else self._turkic_words
-        return " ".join(map(words.__getitem__, text.split())).split()
+        return concatenated(map(words.__getitem__, text.split()))
 
     def pair(
         self, reference: str, hypothesis: str, languages: Languages
     ) -> tuple[list[str], list[str]]:
         reference, hypothesis = self._agree_on_capitals(reference, hypothesis, languages)
-        return self.tokens(reference, languages), self.tokens(hypothesis, languages)
+        return self._reference_tokens(reference, languages).copy(), self.tokens(
+            hypothesis, languages
+        )
 
     def join(self, tokens: list[str]) -> str:
         text = " ".join(tokens)
@@ -82,8 +87,8 @@ class Basic(Normalizer):
         return _CAPITAL_I_WORD.sub(settle, text)
 
 
-def _tokens_of(separators: regex.Pattern[str], turkic: bool, word: str) -> str:
-    """One written word's tokens, with spaces between them."""
+def _tokens_of(separators: regex.Pattern[str], turkic: bool, word: str) -> tuple[str, ...]:
+    """Return one written word's tokens."""
     if not word.isascii():
         word = _INVISIBLE.sub("", word)
         if len(word) > _MOST_MARKS:
@@ -95,4 +100,4 @@ def _tokens_of(separators: regex.Pattern[str], turkic: bool, word: str) -> str:
     if not word.isascii():
         word = unicodedata.normalize("NFC", word.replace("i\u0307", "i"))
         word = _UNSPACED_CHARACTER.sub(r" \g<0> ", word)
-    return " ".join(part for part in word.split() if part.strip("'"))
+    return tuple(part for part in word.split() if part.strip("'"))

@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 
 from csbench.text.basic import Basic
-from csbench.text.memo import Memo
+from csbench.text.memo import Memo, concatenated
 from csbench.text.normalizer import Languages
 from csbench.text.spoken.language import common, language
 from csbench.text.spoken.numbers_in_text import number_words
@@ -38,9 +38,8 @@ class Lexicon:
 
     def tokens(self, text: str) -> list[str]:
         """The tokens of a text that has no numerals."""
-        joined = " ".join(map(self._words.__getitem__, text.split()))
-        tokens = joined.split()
-        if _MILLIMETRES in joined and _MILLIMETRES in tokens and self._is_hesitation(_MILLIMETRES):
+        tokens = concatenated(map(self._words.__getitem__, text.split()))
+        if _MILLIMETRES in tokens and self._is_hesitation(_MILLIMETRES):
             return [
                 token
                 for before, token in zip(["", *tokens], tokens, strict=False)
@@ -55,8 +54,10 @@ class Lexicon:
 
     def may_be_short_for(self, tokens: list[str], other: list[str]) -> bool:
         """Whether `other` has a word of something that one of the tokens may be short for."""
-        known = filter(None, map(self._readings.__getitem__, tokens))
-        return any(not words.isdisjoint(other) for _, words in known)
+        for token in tokens:
+            if (known := self._readings[token]) and not known[1].isdisjoint(other):
+                return True
+        return False
 
     def may_respace(self, said: list[str], heard: list[str]) -> bool:
         """False for `a part` and `apart`, which have the same letters but are other speech."""
@@ -73,14 +74,14 @@ class Lexicon:
         noises = [noise for each in (language("en"), *self._data) for noise in each.noises]
         return re.compile(f"{_BRACKETED}|{_ASIDE.format('|'.join(noises))}", re.IGNORECASE)
 
-    def _written_word(self, written: str) -> str:
+    def _written_word(self, written: str) -> tuple[str, ...]:
         first, *rest = _SAID_SIGN.split(written)
         tokens = self.spell(first)
         for sign, after in zip(rest[::2], rest[1::2], strict=True):
             tokens += ([sign] if sign == "." else self.spell(sign)) + self.spell(after)
         # `mm` in `mm-hmm` is no unit.
         kept = [_MILLIMETRES] if tokens == [_MILLIMETRES] else []
-        return " ".join(kept or [token for token in tokens if not self._is_hesitation(token)])
+        return tuple(kept or [token for token in tokens if not self._is_hesitation(token)])
 
     def _is_hesitation(self, token: str) -> bool:
         if not self._hesitation.fullmatch(token):

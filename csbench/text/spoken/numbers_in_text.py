@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cache
-from itertools import pairwise
+from itertools import compress, count, pairwise
 
 from csbench.text.basic import Basic
 from csbench.text.memo import Memo
@@ -21,7 +21,7 @@ _SPAN = re.compile(r"[hs]*+(?:p(?=[nw]+t))?[nw](?:[jp]*[nw])*(?:[ts]+(?:j?[nw]+c
 _IS_NUMBER = re.compile(r"n|w[tsc]")
 
 _ROUND = (*range(20, 100, 10), *range(100, 1000, 100))
-_LARGE = tuple(count * 10**power for power in (3, 4, 5, 6, 7, 8, 9, 12) for count in (1, 2, 5))
+_LARGE = tuple(n * 10**power for power in (3, 4, 5, 6, 7, 8, 9, 12) for n in (1, 2, 5))
 _SAMPLES = (*range(101), *_ROUND, *_LARGE, *(n + 1 for n in _ROUND + _LARGE), *range(102, 121), 180)
 
 
@@ -64,11 +64,10 @@ class NumberWords:
         roles = list(map(self._roles.__getitem__, tokens))
         if _NUMBER not in roles and _WEAK not in roles:
             return []
-        for at, token in enumerate(tokens):
-            if token in self._phrases:
-                for phrase, phrase_roles in self._phrases[token].items():
-                    if tuple(tokens[at : at + len(phrase)]) == phrase:
-                        roles[at : at + len(phrase)] = phrase_roles
+        for at in compress(count(), map(self._phrases.__contains__, tokens)):
+            for phrase, phrase_roles in self._phrases[tokens[at]].items():
+                if tuple(tokens[at : at + len(phrase)]) == phrase:
+                    roles[at : at + len(phrase)] = phrase_roles
         found = _SPAN.finditer("".join(roles))
         return [match.span() for match in found if _IS_NUMBER.search(match[0])]
 

@@ -1,13 +1,18 @@
 """Compounds and spelled-out letters: the same letters, with the spaces in other places."""
 
+from operator import itemgetter
+
 from csbench.text.spoken.lexicon import Lexicon
 
 _REACH = 16
 _LONGEST = 24
+_initial = itemgetter(0)
 
 
 def respace(said: list[str], heard: list[str], lexicon: Lexicon) -> list[str]:
     """`heard`, with `health care` as `healthcare` if that is how the reference has it."""
+    if set(map(_initial, said)).isdisjoint(map(_initial, heard)):
+        return heard
     respaced: list[str] = []
     at = done = skipped = 0
     while at < len(said):

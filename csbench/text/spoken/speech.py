@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from csbench.text.basic import Basic
-from csbench.text.memo import Memo
+from csbench.text.memo import Memo, remember_last
 from csbench.text.normalizer import Languages
 from csbench.text.spoken import numerals
 from csbench.text.spoken.language import cldr_name, language
@@ -52,13 +52,13 @@ class Speech:
         return Text(tokens + words(text[done:]), spans)
 
     def pair(self, reference: str, hypothesis: str) -> tuple[list[str], list[str]]:
-        said, heard = self.read(reference), self.read(hypothesis)
+        said, heard = _read_reference(self, reference), self.read(hypothesis)
         if said.tokens == heard.tokens:
-            return said.tokens, heard.tokens
+            return said.tokens.copy(), heard.tokens
         tokens = self._resolver.resolve(said, heard)
         if self._equivalents and (spans := self._equivalent_spans(tokens)):
             tokens = self._resolver.resolve(Text(said.tokens, []), Text(tokens, spans))
-        return said.tokens, tokens
+        return said.tokens.copy(), tokens
 
     @cached_property
     def _voices(self) -> list[Voice]:
@@ -110,3 +110,7 @@ class Speech:
                         spans.append(Span(at, at + len(phrase), reading))
                         break
         return spans
+
+
+# One reference is paired with many hypotheses in a row.
+_read_reference = remember_last(Speech.read)
