@@ -18,7 +18,12 @@ _MOST_TOKENS_FOR_ONE = 4  # `$3` may become a few tokens; more than that is text
 
 
 class Annotations:
-    """For each token, the segment and the word that it came from. Worked out on first use."""
+    """For each token, the segment and the word that it came from. Worked out on first use.
+
+    >>> turns = Segment("good day", speaker="A"), Segment("hola", speaker="B")
+    >>> Annotations(Transcript.of(turns), ["good", "day", "hola"], str.split).speakers
+    ['A', 'A', 'B']
+    """
 
     def __init__(self, transcript: Transcript, tokens: list[str], tokenize: Tokenize) -> None:
         self.transcript = transcript
@@ -70,7 +75,7 @@ class Annotations:
         return [*self.transcript.segments, *self.transcript.words()]
 
     def _inherited(self, field: str) -> list[str | None]:
-        """The word's own value, else its segment's."""
+        """Return each token's value of a field: its word's, or else its segment's."""
         outer = [getattr(segment, field, None) for segment in self.segments]
         if all(getattr(word, field) is None for word in self.transcript.words()):
             return outer
@@ -78,7 +83,7 @@ class Annotations:
         return [other if own is None else own for own, other in zip(inner, outer, strict=True)]
 
     def _carry(self, parts: Sequence[Part], tokens: list[str]) -> list[Part | None]:
-        """Tokenise each part alone, and align that with the tokens of the whole."""
+        """Return each token's part, by aligning the parts' own tokens with those of the whole."""
         pieces: list[str] = []
         owners: list[Part | None] = []
         for part in parts:

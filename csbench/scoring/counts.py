@@ -16,7 +16,7 @@ class Addable(Record, frozen=True):
 
     @classmethod
     def total(cls, parts: Sequence[Self]) -> Self:
-        """The sum of any number of them. A field that is None in one adds nothing."""
+        """Return the sum of any number of them. A field that is None in one adds nothing."""
         return cls(*(_total(list(map(attrgetter(name), parts))) for name in cls.__struct_fields__))
 
     def __add__(self, other: Self) -> Self:
@@ -38,14 +38,22 @@ class Counts(Addable, frozen=True, omit_defaults=False):
 
     @property
     def rate(self) -> float | None:
-        """None where there is nothing to divide by."""
+        """The ratio as a number, or None where there is nothing to divide by."""
         return divided(*self.ratio)
 
     def as_json(self) -> Json:
-        return {self.figure: self.rate, **msgspec.to_builtins(self)}
+        """Return the rate, and then the counts."""
+        part, whole = self.ratio
+        return {self.figure: part / whole if whole else None, **msgspec.to_builtins(self)}
 
 
 class ErrorRate(Counts, frozen=True):
+    """Errors against the reference's length.
+
+    >>> (ErrorRate(3, 2) + ErrorRate(0, 8)).rate
+    0.3
+    """
+
     errors: int = 0
     reference_length: int = 0
 

@@ -1,42 +1,52 @@
 """Every metric, for one reference and one transcript."""
 
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from msgspec.structs import replace
 from rapidfuzz.distance import Levenshtein
 
 from csbench.records import Json, Transcript
-from csbench.scoring import language_errors
 from csbench.scoring.annotations import Annotations, Tokenize
-from csbench.scoring.cer import character_errors
 from csbench.scoring.counts import ErrorRate
-from csbench.scoring.cpwer import cp_word_errors
-from csbench.scoring.der import diarization_errors, speaker_turns
-from csbench.scoring.language_id import language_id
-from csbench.scoring.language_tags import (
+from csbench.scoring.languages.detection import language_id, switch_detection
+from csbench.scoring.languages.errors import (
+    errors_around_switches,
+    errors_by_language,
+    lost_spans,
+    point_of_interest_errors,
+)
+from csbench.scoring.languages.profile import LanguageProfile, language_profile
+from csbench.scoring.languages.tags import (
     LanguageView,
-    Spans,
+    ReferenceLanguages,
+    has_marks,
     languages_of,
+    marks_as_tags,
     native_language,
     token_languages,
 )
-from csbench.scoring.leak import leaked_words
-from csbench.scoring.lost_spans import lost_spans
-from csbench.scoring.marks import has_marks, marks_as_tags
-from csbench.scoring.numbers import numbers_right
-from csbench.scoring.profile import language_profile
 from csbench.scoring.scores import NO_REFERENCE, Scores, not_available
 from csbench.scoring.settings import ScoringSettings
-from csbench.scoring.silence import invented_words
-from csbench.scoring.speaker_error import speaker_errors
-from csbench.scoring.switch_detection import switch_detection
-from csbench.scoring.terms import Terms
-from csbench.scoring.timestamps import timestamp_errors
-from csbench.scoring.wer import word_errors
+from csbench.scoring.speakers import (
+    cp_word_errors,
+    diarization_errors,
+    speaker_errors,
+    speaker_turns,
+)
+from csbench.scoring.timing import leaked_words, timestamp_errors
+from csbench.scoring.words import (
+    Spans,
+    Terms,
+    character_errors,
+    invented_words,
+    numbers_right,
+    word_errors,
+)
 from csbench.text.alignment import Alignment, find_edits
+from csbench.text.memo import remember_last
 from csbench.text.normalizer import Languages, Normalizer
-from csbench.text.registry import load_normalizer
+from csbench.text.registry import TextOptions, load_normalizer
 from csbench.text.scripts import script_tagger
 from csbench.text.spoken.numbers_in_text import number_spans
 
@@ -46,6 +56,18 @@ Found = dict[str, Any]
 
 
 class Scorer:
+    """Counts every metric that a reference and a transcript allow.
+
+    What depends on the reference alone is kept until the next reference, so it is quickest to
+    score all the transcripts of one clip in a row.
+
+    >>> scorer = Scorer(ScoringSettings())
+    >>> said, heard = Transcript("Twenty-five red roses."), Transcript("25 red noses")
+    >>> scores, alignment = scorer.score(said, heard, ("en",))
+    >>> scores.wer.rate, scores.numbers.rate, alignment.heard
+    (0.25, 1.0, ['twenty', 'five', 'red', 'noses'])
+    """
+
     def __init__(self, settings: ScoringSettings) -> None:
         self.settings = settings
         self._normalizers = {
@@ -55,14 +77,14 @@ class Scorer:
         self._others = list(self._normalizers.items())[1:]
 
     def signed(self, languages: Languages) -> ScoringSettings:
-        """The settings, with the normalisers' signatures for a dataset in these languages."""
+        """Return the settings, with the normalisers' signatures for these languages."""
         signatures = tuple(each.signature(languages) for each in self._normalizers.values())
         return replace(self.settings, normalizer_signatures=signatures)
 
     def explain(
         self, reference: Transcript | None, hypothesis: Transcript | None, languages: Languages
     ) -> tuple[Scores | None, Json]:
-        """The scores, and the JSON that shows them with the very tokens that were counted."""
+        """Return the scores, and JSON that shows them with the very tokens that were counted."""
         if reference is None:
             return None, {"wer": not_available(NO_REFERENCE), "cer": not_available(NO_REFERENCE)}
         scores, alignment = self.score(reference, hypothesis, languages)
@@ -73,7 +95,10 @@ class Scorer:
     def score(
         self, reference: Transcript, hypothesis: Transcript | None, languages: Languages
     ) -> tuple[Scores, Alignment]:
-        """A hypothesis of None is a failed trial, scored as if nothing had been heard."""
+        """Return the scores, and the alignment that they were counted from.
+
+        A hypothesis of None is a failed trial, scored as if nothing had been heard.
+        """
         answered, hypothesis = hypothesis is not None, hypothesis or _NOTHING
         blank = not hypothesis.text and not hypothesis.turns
         found: Found = {"blank": 1} if blank else {}
@@ -90,56 +115,67 @@ class Scorer:
 
         main = self._main
         said, heard = main.pair(reference.text, hypothesis.text, languages)
-        edits = find_edits(said, heard)
-        alignment = Alignment(said, heard, edits)
-        wer = word_errors(edits, len(said))
-        cer = character_errors(main.join(said), main.join(heard), alignment)
+        if reference.segments or (len(languages) > 1 and script_tagger(languages)):
+            annotated = _annotated(
+                reference, tuple(said), languages, matrix, main, self.settings.text
+            )
+            text, said_numbers = annotated.text, annotated.numbers
+        else:
+            annotated, text, said_numbers = None, main.join(said), number_spans(said, languages)
+        alignment = Alignment(said, heard, find_edits(said, heard))
+        wer = word_errors(alignment.edits, len(said))
+        cer = character_errors(text, main.join(heard), alignment)
         if self._others:
-            found["wer_by_normalizer"] = self._side_by_side(wer, reference, hypothesis, languages)
+            found["wer_by_normalizer"] = self._wer_by_normalizer(
+                wer, reference, hypothesis, languages
+            )
         if not said and answered:
             found["silence"] = invented_words(heard)
         if self.settings.terms:
             found["terms"] = _terms(self.settings.terms, main, languages).count(alignment)
-        numbers: tuple[Spans, Spans] = (), ()
-        if said_numbers := number_spans(said, languages):
-            numbers = said_numbers, number_spans(heard, languages)
-            found["numbers"] = numbers_right(alignment, *numbers)
+        heard_numbers: Spans = ()
+        if said_numbers:
+            heard_numbers = number_spans(heard, languages)
+            found["numbers"] = numbers_right(alignment, said_numbers, heard_numbers)
 
-        if reference.segments or (len(languages) > 1 and script_tagger(languages)):
-            tokenize = _tokenizer(main, languages)
-            sides = Annotations(reference, said, tokenize), Annotations(hypothesis, heard, tokenize)
-            found |= _speaker_metrics(alignment, *sides)
-            view = LanguageView(alignment, token_languages(sides[0], languages), *numbers)
+        if annotated:
+            view = LanguageView(alignment, annotated.languages, heard_numbers)
             if view.tagged:
-                found |= self._language_metrics(view, *sides, languages, matrix)
+                found |= _language_errors(view, annotated, main)
+            if hypothesis.segments or not heard:
+                labels = Annotations(hypothesis, heard, _tokenizer(main, languages))
+                found |= self._label_metrics(view, annotated.annotations, labels)
         return Scores(wer, cer, **found), alignment
 
     def align(
         self, reference: Transcript, hypothesis: Transcript, languages: Languages
     ) -> tuple[LanguageView, Annotations, Annotations]:
-        """The alignment that `score` counts, with both sides' annotations, and no metric."""
-        languages = languages_of(reference, languages)
-        reference, _ = self._without_marks(reference, languages)
-        said, heard = self._main.pair(reference.text, hypothesis.text, languages)
-        tokenize = _tokenizer(self._main, languages)
-        sides = Annotations(reference, said, tokenize), Annotations(hypothesis, heard, tokenize)
-        tags = token_languages(sides[0], languages)
-        numbers = number_spans(said, languages) if tags else ()
-        alignment = Alignment(said, heard, find_edits(said, heard))
-        return LanguageView(alignment, tags, numbers, ()), *sides
+        """Return the alignment that `score` counts, with both sides' annotations, and no metric."""
+        main, languages = self._main, languages_of(reference, languages)
+        reference, matrix = self._without_marks(reference, languages)
+        said, heard = main.pair(reference.text, hypothesis.text, languages)
+        annotated = _annotated(reference, tuple(said), languages, matrix, main, self.settings.text)
+        view = LanguageView(
+            Alignment(said, heard, find_edits(said, heard)), annotated.languages, ()
+        )
+        return (
+            view,
+            annotated.annotations,
+            Annotations(hypothesis, heard, _tokenizer(main, languages)),
+        )
 
     def _without_marks(
         self, reference: Transcript, languages: Languages
     ) -> tuple[Transcript, str | None]:
-        """The reference with tags for its inline marks, and the matrix language if it is known."""
+        """Return the reference with tags for its inline marks, and the matrix language if known."""
         matrix = self.settings.matrix_language
         if has_marks(reference.text):
             matrix = matrix or native_language(languages) or next(iter(languages), "matrix")
             embedded = next((code for code in languages if code != matrix), "embedded")
-            reference = marks_as_tags(reference, matrix, embedded)
+            reference = _marks_as_tags(reference, matrix, embedded)
         return reference, matrix
 
-    def _side_by_side(
+    def _wer_by_normalizer(
         self, wer: ErrorRate, reference: Transcript, hypothesis: Transcript, languages: Languages
     ) -> dict[str, ErrorRate]:
         rates = {self.settings.normalizers[0]: ErrorRate(wer.errors, wer.reference_length)}
@@ -148,51 +184,81 @@ class Scorer:
             rates[name] = ErrorRate(Levenshtein.distance(said, heard), len(said))
         return rates
 
-    def _language_metrics(
-        self,
-        view: LanguageView,
-        reference: Annotations,
-        hypothesis: Annotations,
-        languages: Languages,
-        matrix: str | None,
+    def _label_metrics(
+        self, view: LanguageView, reference: Annotations, hypothesis: Annotations
     ) -> Found:
-        by_script = None if reference.has_languages else native_language(languages)
-        matrix = matrix or by_script or view.matrix(languages)
-        found: Found = {
-            "wer_by_language": language_errors.errors_by_language(view),
-            "pier": language_errors.point_of_interest_errors(view, matrix),
-        }
-        found["near_switch"], found["away_from_switch"] = language_errors.errors_around_switches(
-            view
-        )
-        found["lost_spans"], found["lost"] = lost_spans(view, matrix, reference, self._main.join)
-        if hypothesis.has_languages or not hypothesis.tokens:
+        """Score the provider's speakers, times and language tags. An empty answer misses all."""
+        found: Found = {}
+        alignment, is_empty = view.alignment, not hypothesis.tokens
+        if reference.has_speakers and (is_empty or hypothesis.has_speakers):
+            found["cp_wer"] = cp_word_errors(reference, hypothesis)
+            found["speaker_error"] = speaker_errors(alignment, reference, hypothesis)
+        if reference.has_word_times and hypothesis.has_word_times:
+            found["timestamp_error"] = timestamp_errors(alignment, reference, hypothesis)
+        if view.tagged and (is_empty or hypothesis.has_languages):
             found["language_id"] = language_id(view, hypothesis)
             tolerance = self.settings.switch_tolerance
             found["switch_detection"] = switch_detection(view, hypothesis, tolerance)
-
-        # The profile is the dataset's own, so it counts words as they are written.
-        tokenize = _tokenizer(load_normalizer("basic", self.settings.text), languages)
-        written = Annotations(reference.transcript, tokenize(reference.transcript.text), tokenize)
-        found["profile"] = language_profile(token_languages(written, languages), written)
         return found
 
 
-def _speaker_metrics(
-    alignment: Alignment, reference: Annotations, hypothesis: Annotations
-) -> Found:
-    found: Found = {}
-    if reference.has_speakers and (hypothesis.has_speakers or not hypothesis.tokens):
-        found["cp_wer"] = cp_word_errors(reference, hypothesis)
-        found["speaker_error"] = speaker_errors(alignment, reference, hypothesis)
-    if reference.has_word_times and hypothesis.has_word_times:
-        found["timestamp_error"] = timestamp_errors(alignment, reference, hypothesis)
-    return found
+class _AnnotatedReference:
+    """All that is worked out from a reference with segments or two scripts, whatever was heard.
+
+    It takes the tokens too, because a normaliser may spell them to suit the hypothesis.
+    """
+
+    def __init__(
+        self,
+        transcript: Transcript,
+        tokens: tuple[str, ...],
+        languages: Languages,
+        matrix: str | None,
+        normalizer: Normalizer,
+        options: TextOptions,
+    ) -> None:
+        said = list(tokens)
+        self._codes, self._options = languages, options
+        self.text = normalizer.join(said)
+        self.numbers = number_spans(said, languages)
+        self.annotations = Annotations(transcript, said, _tokenizer(normalizer, languages))
+        tags = token_languages(self.annotations, languages)
+        if not matrix and not self.annotations.has_languages:
+            matrix = native_language(languages)
+        self.languages = ReferenceLanguages(tags, self.numbers, languages, matrix)
+
+    @cached_property
+    def profile(self) -> LanguageProfile:
+        """The profile is the dataset's own, so it counts words as they are written."""
+        transcript = self.annotations.transcript
+        tokenize = _tokenizer(load_normalizer("basic", self._options), self._codes)
+        written = Annotations(transcript, tokenize(transcript.text), tokenize)
+        return language_profile(token_languages(written, self._codes), written)
+
+
+# A worker makes a new Scorer for each batch, so these outlive it.
+_annotated = remember_last(_AnnotatedReference)
+_marks_as_tags = remember_last(marks_as_tags)
+
+
+def _language_errors(view: LanguageView, reference: _AnnotatedReference, main: Normalizer) -> Found:
+    errors = view.error_positions()
+    near, away = errors_around_switches(view.reference, errors)
+    spans, lost = lost_spans(view, reference.annotations, main.join)
+    return {
+        "wer_by_language": errors_by_language(view.reference, errors),
+        "pier": point_of_interest_errors(view.reference, errors),
+        "near_switch": near,
+        "away_from_switch": away,
+        "lost_spans": spans,
+        "lost": lost,
+        "profile": reference.profile,
+    }
 
 
 @cache
 def _tokenizer(normalizer: Normalizer, languages: Languages) -> Tokenize:
-    """Annotated words are tokenised one by one, and most of them repeat."""
+    """Return a tokeniser with a cache: annotated words come one by one, and most repeat."""
     remembered = lru_cache(maxsize=50_000)(lambda word: normalizer.tokens(word, languages))
     return lambda text: remembered(text) if len(text) < 30 else normalizer.tokens(text, languages)
 

@@ -7,21 +7,20 @@ import msgspec
 
 from csbench.records import Json, Record
 from csbench.scoring.counts import Addable, Counts, Detection, ErrorRate, Share
-from csbench.scoring.der import DiarizationErrors
-from csbench.scoring.language_id import LanguageId
-from csbench.scoring.leak import LeakedWords
-from csbench.scoring.lost_spans import LostSpan, LostSpans
-from csbench.scoring.profile import LanguageProfile
-from csbench.scoring.silence import InventedWords
-from csbench.scoring.terms import TermCounts
-from csbench.scoring.timestamps import TimestampErrors
-from csbench.scoring.wer import WordErrors
+from csbench.scoring.languages import LanguageId, LanguageProfile, LostSpan, LostSpans
+from csbench.scoring.speakers import DiarizationErrors
+from csbench.scoring.timing import LeakedWords, TimestampErrors
+from csbench.scoring.words import InventedWords, TermCounts, WordErrors
 
 NO_REFERENCE = "no reference"
 
 
 class Scores(Addable, frozen=True):
-    """A metric is None where it can't be scored. Add scores with `+` to pool them."""
+    """Every metric's counts, each None where it can't be scored. Add scores to pool them.
+
+    >>> (Scores(cer=ErrorRate(1, 2)) + Scores(cer=ErrorRate(0, 8))).cer.rate
+    0.1
+    """
 
     wer: WordErrors | None = None
     cer: ErrorRate | None = None
@@ -47,17 +46,16 @@ class Scores(Addable, frozen=True):
     """How many of the hypotheses were empty, and so show nothing of what a provider can label."""
 
     def as_json(self, *, with_missing: bool = True) -> Json:
+        """Return each metric's rate and counts and, if `with_missing`, why the others have none."""
         shown: Json = {}
-        for metric in METRICS:
-            if found := getattr(self, metric.field):
-                is_table = isinstance(found, dict)
-                shown[metric.key] = (
-                    {name: each.as_json() for name, each in found.items()}
-                    if is_table
-                    else found.as_json()
-                )
-            elif with_missing and metric.needs:
-                shown[metric.key] = not_available(metric.needs)
+        for key, needs, found in zip(_KEYS, _NEEDS, _values(self), strict=True):
+            if not found:
+                if with_missing and needs:
+                    shown[key] = not_available(needs)
+            elif type(found) is dict:
+                shown[key] = {name: each.as_json() for name, each in found.items()}
+            else:
+                shown[key] = found.as_json()
         if self.lost:
             shown["lostSpans"]["lost"] = msgspec.to_builtins(self.lost)
         return shown
@@ -67,6 +65,8 @@ decode_scores = msgspec.json.Decoder(Scores | None).decode
 
 
 class Metric(Record, frozen=True):
+    """How reports name and treat one field of `Scores`."""
+
     field: str
     label: str
     topic: str
@@ -87,6 +87,7 @@ class Metric(Record, frozen=True):
         return self.key if self.part is None else f"{self.key}.{self.part}"
 
     def getter(self) -> Callable[[Scores], Counts | None]:
+        """Return a function that picks this metric's counts out of scores."""
         whole, part = attrgetter(self.field), self.part
         if part is None:
             return whole
@@ -125,10 +126,13 @@ METRICS = (
     Metric("silence", "Words per silent clip", "content", "needs a clip with an empty reference"),
     Metric("leak", "Leaked words a minute", "voices", "", True, True),
 )
+_KEYS = [metric.key for metric in METRICS]
+_NEEDS = [metric.needs for metric in METRICS]
+_values = attrgetter(*(metric.field for metric in METRICS))
 
 
 def metrics_in(total: Scores) -> Iterator[Metric]:
-    """Each figure that these scores hold: one for each row of a table, and each part of an F1."""
+    """Yield each figure that the scores hold, with a table's rows and an F1's parts apart."""
     for metric in METRICS:
         found = getattr(total, metric.field)
         if isinstance(found, dict):
@@ -144,5 +148,5 @@ def metrics_in(total: Scores) -> Iterator[Metric]:
 
 
 def not_available(reason: str) -> Json:
-    """What stands in JSON for a metric that can't be scored."""
+    """Return what stands in JSON for a metric that can't be scored."""
     return {"status": "not_available", "reason": reason}

@@ -25,7 +25,7 @@ class ScoringSettings(Record, frozen=True, omit_defaults=False):
 
     @property
     def signature(self) -> str:
-        """Two scores are comparable only if they have the same signature."""
+        """A name for all that decides a score. Scores are comparable only if it is the same."""
         parts = {
             "norm": next(iter(self.normalizer_signatures), self.normalizers[0]),
             "collar": f"{self.collar:g}",

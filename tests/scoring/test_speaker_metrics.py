@@ -5,7 +5,7 @@ from scipy.optimize import linear_sum_assignment
 
 import csbench
 from csbench import Segment, Transcript, Word
-from csbench.scoring.assignment import best_mapping
+from csbench.scoring.speakers import best_mapping
 from tests.support.paths import SHARED, needs_shared, shared_rows
 from tests.support.transcripts import spoken_by, timed_turns
 

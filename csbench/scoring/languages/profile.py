@@ -6,10 +6,12 @@ from itertools import pairwise
 from csbench.records import Json
 from csbench.scoring.annotations import Annotations
 from csbench.scoring.counts import Addable, divided
-from csbench.scoring.language_tags import NEUTRAL
+from csbench.scoring.languages.tags import NEUTRAL
 
 
 class LanguageProfile(Addable, frozen=True):
+    """The counts behind the code-mixing, multilingual and integration indices."""
+
     words: dict[str, int]
     neutral_words: int
     switch_points: int
@@ -48,6 +50,7 @@ class LanguageProfile(Addable, frozen=True):
 
 
 def language_profile(tags: list[str | None], annotations: Annotations) -> LanguageProfile:
+    """Profile a reference from each token's language. Each segment is one utterance."""
     sequence = [tag for tag in tags if tag and tag not in NEUTRAL]
     utterances = defaultdict[int, Counter[str]](Counter)
     for tag, segment in zip(tags, annotations.segments, strict=True):
