@@ -20,7 +20,7 @@ from csbench.report.analysis import Analysis
 from csbench.report.grouping import Grouping
 from csbench.report.summary import Provenance, Summary, TrialResult
 from csbench.runner.bulk import BulkScorer
-from csbench.scoring.language_tags import languages_of
+from csbench.scoring.languages import languages_of
 from csbench.scoring.scorer import Scorer
 from csbench.storage.views import timestamp
 from csbench.text.alignment import Alignment

@@ -13,7 +13,7 @@ from csbench.report.grouping import Grouping
 from csbench.report.rows import Key, Row, Rows, answered_by_all, make_rows, slice_rows
 from csbench.report.summary import Comparison, Provenance, Slice, Summary, System, TrialResult
 from csbench.scoring import statistics
-from csbench.scoring.profile import LanguageProfile
+from csbench.scoring.languages import LanguageProfile
 from csbench.storage.packed import in_parts
 
 

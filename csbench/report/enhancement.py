@@ -8,9 +8,9 @@ from csbench.records import ConditionInfo
 from csbench.report.analysis import Analysis
 from csbench.report.enhancement_summary import Contrast, FileEffect, Side, Spread, Study
 from csbench.report.rows import Cell, Ratios, clip_of
-from csbench.scoring.leak import LeakedWords
 from csbench.scoring.statistics import Estimate, positive_estimate
-from csbench.scoring.wer import WordErrors
+from csbench.scoring.timing import LeakedWords
+from csbench.scoring.words import WordErrors
 
 BATCH, STREAMING = "batch", "streaming"
 

@@ -1,9 +1,9 @@
 """What a summary holds about enhancers and perceptual quality."""
 
 from csbench.records import Record
-from csbench.scoring.leak import LeakedWords
 from csbench.scoring.statistics import Estimate
-from csbench.scoring.wer import WordErrors
+from csbench.scoring.timing import LeakedWords
+from csbench.scoring.words import WordErrors
 
 
 class Side(Record, frozen=True):

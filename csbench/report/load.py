@@ -20,7 +20,7 @@ from csbench.report.summary import (
     Summary,
     TrialResult,
 )
-from csbench.scoring.language_tags import languages_of
+from csbench.scoring.languages import languages_of
 from csbench.scoring.scores import decode_scores
 from csbench.scoring.settings import ScoringSettings
 from csbench.storage.packed import Packed

@@ -15,9 +15,9 @@ from csbench.records import LatencyKind, Status
 from csbench.report.summary import Figure, System, TrialResult
 from csbench.report.usage import Usage
 from csbench.scoring import statistics
-from csbench.scoring.leak import LeakedWords
 from csbench.scoring.scores import METRICS, Metric, Scores, metrics_in
-from csbench.scoring.wer import WordErrors
+from csbench.scoring.timing import LeakedWords
+from csbench.scoring.words import WordErrors
 from csbench.storage.packed import in_parts
 
 T = TypeVar("T")

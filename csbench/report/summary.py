@@ -10,11 +10,11 @@ import msgspec
 from csbench.records import LatencyKind, ProviderInfo, Record, Status, StreamFigures, Trial
 from csbench.report.enhancement_summary import PerceptualQuality, Study, Unheard
 from csbench.scoring.counts import Counts, ErrorRate
-from csbench.scoring.profile import LanguageProfile
+from csbench.scoring.languages import LanguageProfile
 from csbench.scoring.scores import Metric, Scores
 from csbench.scoring.settings import ScoringSettings
 from csbench.scoring.statistics import ALPHA, Estimate, Interval
-from csbench.scoring.wer import WordErrors
+from csbench.scoring.words import WordErrors
 
 DISCLAIMER = (
     "These figures describe these recordings, with these settings, on the dates shown. Other "

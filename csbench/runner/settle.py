@@ -14,7 +14,7 @@ from csbench.records import Entry, Json, Problem, Record, Rendered, Transcript, 
 from csbench.scoring.scorer import Scorer
 from csbench.scoring.scores import decode_scores
 from csbench.scoring.settings import ScoringSettings
-from csbench.scoring.wer import WordErrors
+from csbench.scoring.words import WordErrors
 from csbench.storage.packed import in_parts
 from csbench.storage.results import Results
 from csbench.storage.views import has_view, write_view

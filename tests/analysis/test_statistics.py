@@ -12,7 +12,7 @@ from csbench.report.summary import TrialResult
 from csbench.scoring import statistics
 from csbench.scoring.scores import Scores
 from csbench.scoring.settings import ScoringSettings
-from csbench.scoring.wer import WordErrors
+from csbench.scoring.words import WordErrors
 from tests.support.simulation import coverage
 
 

@@ -16,7 +16,7 @@ from scipy import stats
 import csbench
 from csbench.formats.datasets.read import read_dataset
 from csbench.records import Label, Segment, Transcript, Word
-from csbench.scoring.leak import leaked_words
+from csbench.scoring.timing import leaked_words
 from csbench.storage.opening import open_results
 from tests.support.audio import numbered_wav
 from tests.support.conditions import SPEECH, clip_at, rendered
