@@ -1,35 +1,56 @@
 """Proving that audio can be decoded, and describing it."""
 
-import os
+import hashlib
+import io
 import wave
+from contextlib import suppress
 from pathlib import Path
+from stat import S_ISREG
+from typing import BinaryIO
 
-from csbench.audio.identity import file_hash
+from csbench.audio.flac import intact_flac_ms
+from csbench.audio.identity import SMALL_BYTES, file_hash
 from csbench.records import AudioInfo, AudioSource
 
 
 def survey(path: str) -> tuple[str, AudioInfo | None]:
-    """A file's hash and, where that takes no decoding, what it is as one clip."""
-    digest, duration_ms = file_hash(path), _plain_wav_ms(path)
-    return digest, AudioInfo(digest, duration_ms, "wav") if duration_ms else None
+    """Return a file's hash and, where that takes no decoding, what it is as one clip."""
+    data = _read_if_small(path)
+    digest = file_hash(path) if data is None else hashlib.sha256(data).hexdigest()
+    with suppress(OSError), Path(path).open("rb") if data is None else io.BytesIO(data) as file:
+        for extension, measure in ("flac", intact_flac_ms), ("wav", _plain_wav_ms):
+            file.seek(0)
+            if duration_ms := measure(file):
+                return digest, AudioInfo(digest, duration_ms, extension)
+    return digest, None
 
 
 def inspect(source: AudioSource, audio_hash: str) -> AudioInfo:
+    """Decode the source and describe it. Raise AudioError if it can't be decoded."""
     from csbench.audio.decode import decode_through  # only what needs PyAV pays for importing it
 
     return AudioInfo(audio_hash, *decode_through(source))
 
 
-def _plain_wav_ms(path: str) -> int:
-    """Plain PCM has no codec that could fail, so a header that fits the file is proof enough.
+def _read_if_small(path: str) -> bytes | None:
+    with suppress(OSError, ValueError):  # `file_hash` will meet it too, and explain it
+        about = (file := Path(path)).stat()
+        if S_ISREG(about.st_mode) and about.st_size <= SMALL_BYTES:
+            return file.read_bytes()
+    return None
 
-    That is twenty times as quick as decoding. Anything else gives 0.
+
+def _plain_wav_ms(file: BinaryIO) -> int:
+    """Return the duration of a PCM WAV file whose header fits its size, or else 0.
+
+    Plain PCM has no codec that could fail, so that is proof enough, and twenty times as quick as
+    decoding.
     """
     try:
-        with Path(path).open("rb") as file, wave.open(file) as wav:
+        with wave.open(file) as wav:
             channels, width, rate, frames, *_ = wav.getparams()
-            size = os.fstat(file.fileno()).st_size
-            fits = file.tell() + channels * width * frames <= size < 2**32  # or it has overflowed
+            end = file.tell() + channels * width * frames
+            fits = end <= file.seek(0, io.SEEK_END) < 2**32  # or it has overflowed
             return round(1000 * frames / rate) if fits and width <= 4 else 0
     except Exception:  # `wave` raises almost anything on a file that it doesn't understand
         return 0
