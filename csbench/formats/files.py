@@ -22,10 +22,10 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 class TextFile:
-    """UTF-8, with or without a byte-order mark, and with any line ending.
+    """A UTF-8 file, with or without a byte-order mark, and with any line ending.
 
-    It may be a pipe, or too large to hold, so it can be gone through only once. To look ahead
-    without using it up, say `keep`.
+    It may be a pipe, or too large to hold, so it can be gone through only once. Pass `keep=True`
+    to look ahead: what was read will then be given again.
     """
 
     def __init__(self, path: Path, largest: int = LARGEST_TEXT) -> None:
@@ -43,7 +43,7 @@ class TextFile:
             yield block
 
     def lines(self, *, keep: bool = False, longest: int = LONGEST_LINE) -> Iterator[str]:
-        """Only a line feed ends one: U+2028 can stand inside a text."""
+        """Yield the lines. Unlike `str.splitlines`, it leaves U+2028 inside a text."""
         number, parts, length = 1, [], 0
         for block in self.blocks(keep=keep):
             first, *others = block.split("\n")
@@ -60,7 +60,7 @@ class TextFile:
     def numbered_lines(
         self, *, keep: bool = False, longest: int = LONGEST_LINE
     ) -> Iterator[tuple[int, str]]:
-        """The lines that hold anything."""
+        """Yield the lines that aren't blank, with their numbers from 1."""
         lines = enumerate(self.lines(keep=keep, longest=longest), 1)
         return ((number, line) for number, line in lines if line.strip())
 
@@ -68,7 +68,7 @@ class TextFile:
         return list(islice(self.numbered_lines(keep=True, longest=longest), count))
 
     def start(self) -> str:
-        """Some of the text, from its first character that isn't white space."""
+        """Look ahead at some of the text, from its first character that isn't white space."""
         return next(filter(None, map(str.lstrip, self.blocks(keep=True))), "")
 
 
@@ -78,7 +78,10 @@ def read_text(path: Path, largest: int) -> str:
 
 @contextmanager
 def reading(place: object) -> Iterator[None]:
-    """Even asking whether a file exists can fail, as when its name is too long."""
+    """Turn an OSError into an InputError that names the file, or else `place`.
+
+    Even asking whether a file exists can fail, as when its name is too long.
+    """
     try:
         yield
     except FileNotFoundError as error:
@@ -91,12 +94,16 @@ def reading(place: object) -> Iterator[None]:
 
 @lru_cache(maxsize=4096)
 def plain_name(field: str) -> str:
-    """A field's name without case or separators: `audioPath`, `audio_path` and `Audio Path`."""
+    """Return a field's name without case or separators.
+
+    >>> {plain_name(name) for name in ("audioPath", "audio_path", "Audio Path")}
+    {'audiopath'}
+    """
     return re.sub(r"[\s_-]", "", field).lower()
 
 
 def _cleaned(line: str) -> str:
-    """Files joined with `cat` keep their marks, and a recogniser's printed output its colours."""
+    """Remove terminal colours, and the byte-order marks that files joined with `cat` keep."""
     return (_COLOUR.sub("", line) if "\x1b" in line else line).removeprefix("\ufeff")
 
 
@@ -117,8 +124,8 @@ def _decoded(path: Path, largest: int) -> Iterator[str]:
 
 
 def _bytes(path: Path, largest: int) -> Iterator[bytes]:
-    """The last block is empty."""
-    with reading(path), open(path, "rb", opener=_open_at_once) as file:
+    """Yield the file in blocks, and then an empty one."""
+    with reading(path), open(path, "rb", opener=_open_with_timeout) as file:
         about, size = os.fstat(file.fileno()), 0
         while data := file.read(_BLOCK):
             if max(about.st_size, size := size + len(data)) > largest:
@@ -131,8 +138,8 @@ def _bytes(path: Path, largest: int) -> Iterator[bytes]:
         yield b""
 
 
-def _open_at_once(path: str, flags: int) -> int:
-    """`open` would wait for ever on a named pipe that nothing writes to."""
+def _open_with_timeout(path: str, flags: int) -> int:
+    """Open a file without waiting for ever on a named pipe that nothing writes to."""
     if sys.platform == "win32":
         return os.open(path, flags)
     descriptor = os.open(path, flags | os.O_NONBLOCK)

@@ -25,7 +25,7 @@ def without_audio_extension(name: str) -> str:
 
 
 def visible_files(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
-    """The files in and below a folder, without those that systems and editors leave."""
+    """Return the files in and below a folder, without those that systems and editors leave."""
     if (real := folder.resolve()) in above:  # a link back up the tree
         return []
     if len(above) > DEEPEST:

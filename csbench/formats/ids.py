@@ -19,17 +19,27 @@ _SURE_ID = re.compile(r"(?i).*(\d_|_\d|-0\d{3})|(utt|utterance|seg|clip|sample|a
 
 
 def could_be_id(token: str) -> bool:
-    """An audio file's name, or a token with a digit or an underscore that isn't punctuated."""
+    """Tell whether a token could be an id.
+
+    That is an audio file's name, or a token with a digit or an underscore that isn't punctuated.
+
+    >>> [could_be_id(token) for token in ("utt1", "B12", "2nd", "hello")]
+    [True, True, False, False]
+    """
     return is_audio(token) or _ID.fullmatch(token) is not None
 
 
 def is_surely_id(token: str) -> bool:
-    """Nobody says it: `utt1`, `call_07`, `84-121123-0000`. They do say `B12` and `COVID-19`."""
+    """Tell whether a token is an id that nobody would say.
+
+    >>> [is_surely_id(token) for token in ("utt1", "84-121123-0000", "B12", "COVID-19")]
+    [True, True, False, False]
+    """
     return is_audio(token) or (could_be_id(token) and _SURE_ID.match(token) is not None)
 
 
 def checked_id(name: str, where: str) -> str:
-    """The id in Unicode's composed form, since macOS decomposes the names of files."""
+    """Check an id, and return it in Unicode's composed form: macOS decomposes files' names."""
     if len(name) > LONGEST_ID:
         raise InputError(f"{where}: an id can have up to {LONGEST_ID:,} characters")
     if name.isascii():
@@ -39,7 +49,7 @@ def checked_id(name: str, where: str) -> str:
 
 
 def check_name(name: str, where: object) -> None:
-    """Of a file, which goes into the results."""
+    """Refuse a file's name that isn't UTF-8, since the results couldn't store it."""
     if not is_unicode(name):
         raise InputError(f"{where}: the name {name!a} is not UTF-8; rename the file")
 
@@ -70,7 +80,7 @@ def id_after_audio(path: str, shared: Container[str]) -> str:
 
 
 def with_offset(name: str, offset_ms: int) -> str:
-    """The id of a stretch of the audio that has this id."""
+    """Return the id of a stretch of the audio that has this id."""
     return f"{name}_{offset_ms}ms" if offset_ms else name
 
 

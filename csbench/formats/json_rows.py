@@ -21,7 +21,7 @@ _any, _raw_list = msgspec.json.Decoder(), msgspec.json.Decoder(list[msgspec.Raw]
 
 
 def rows(file: TextFile, problems: list[str]) -> Iterator[tuple[str, object]]:
-    """Each row's place and its value."""
+    """Yield each row's place and its value. A row that isn't valid is added to `problems`."""
     if file.start().startswith("["):
         yield from _listed(file, problems)
     elif _has_a_row_per_line(file):
@@ -35,7 +35,10 @@ def rows(file: TextFile, problems: list[str]) -> Iterator[tuple[str, object]]:
 
 
 def decode(text: str, name: str, line: int = 1) -> Any:
-    """`line` is where the text starts in the file of that name."""
+    """Decode JSON, or raise an InputError that gives the file's `name` and the line in it.
+
+    `line` is where the text starts in that file.
+    """
     try:
         value = _any.decode(text)
     except (msgspec.DecodeError, RecursionError) as error:
@@ -72,7 +75,10 @@ def _entries(file: TextFile) -> Iterator[tuple[int, str]]:
 
 
 def _has_a_row_per_line(file: TextFile) -> bool:
-    """NeMo calls its JSON Lines `.json`. Lines of one long value are indented, or left open."""
+    """Tell JSON Lines from one value on many lines, which are indented or left open.
+
+    The extension can't decide it, because NeMo calls its JSON Lines `.json`.
+    """
     lines = [line.rstrip() for _, line in file.first_lines(20, LARGEST_ROWS)]
     if not lines:
         return True
@@ -84,7 +90,7 @@ def _has_a_row_per_line(file: TextFile) -> bool:
 
 
 def _check_depth(value: object, where: str) -> None:
-    """What can be decoded here could still be too deep to store, or to send to a worker."""
+    """Refuse a value that was decoded, but is too deep to store or to send to a worker."""
     level = [value]
     for _ in range(DEEPEST):
         level = [

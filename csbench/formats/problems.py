@@ -11,27 +11,27 @@ _OF_A_KIND = 50
 _LONGEST = 1000  # characters
 
 
-class _Enough(Exception):
+class _TooManyProblems(Exception):
     pass
 
 
-class _Found(list[str]):
+class _BoundedList(list[str]):
     def append(self, problem: str) -> None:
         if len(self) >= MOST_PROBLEMS:
-            raise _Enough
+            raise _TooManyProblems
         super().append(problem)
 
 
 @contextmanager
 def collecting(problems: list[str], place: object) -> Iterator[list[str]]:
-    """A list for one place's problems, of which the first of each kind join `problems`.
+    """Give a list for one place's problems, and add the first few of each kind to `problems`.
 
     A file in another format has one on every line, so the block is left once there are too many.
     """
-    found, ending = _Found(), ""
+    found, ending = _BoundedList(), ""
     try:
         yield found
-    except _Enough:
+    except _TooManyProblems:
         ending = ", so the rest was not read"
     if found:
         shown = list(_first_of_each_kind(found))
@@ -50,6 +50,6 @@ def _first_of_each_kind(problems: list[str]) -> Iterator[str]:
 
 
 def _shortened(problem: str) -> str:
-    """A message quotes its input, which can be a line of any length."""
+    """Cut the middle out of a long message: it quotes its input, which can be of any length."""
     half = _LONGEST // 2
     return problem if len(problem) <= _LONGEST else f"{problem[:half]}…{problem[-half:]}"

@@ -28,7 +28,14 @@ _DECIMAL_COMMA = re.compile(r"(?![1-9]\d{0,2},\d{3}$)\d+,\d+")
 
 
 class Row:
-    """Each getter takes a field's possible names, best first, and marks the field as used."""
+    """A row's fields, found by name whatever their case or separators.
+
+    Each getter takes a field's possible names, best first, and marks the field as used.
+
+    >>> row = Row({"Utt ID": 7, "start": "1,5", "accent": "Irish"}, "a.csv:2")
+    >>> row.label(*ID), row.seconds("start"), row.unused()
+    ('7', 1500, {'accent': 'Irish'})
+    """
 
     def __init__(self, data: object, where: str) -> None:
         if not isinstance(data, dict):
@@ -47,11 +54,11 @@ class Row:
         return None
 
     def peek(self, name: str) -> Any:
-        """The field's value, which stays unused."""
+        """Return a field's value without marking it as used."""
         return next(map(self._data.get, self._columns[name,]), None)
 
     def text(self, *names: str) -> str | None:
-        """A whole number counts as text, since ids and speakers are often saved as one."""
+        """Take a text, or a whole number as text, since ids and speakers are often saved so."""
         value = self.take(*names)
         if value is None or isinstance(value, str):
             return value
@@ -60,7 +67,7 @@ class Row:
         return str(value)
 
     def label(self, *names: str) -> str | None:
-        """Text without its surrounding space. A blank is no label."""
+        """Take a text without its surrounding space, or None for a blank one."""
         return (self.text(*names) or "").strip() or None
 
     def items(self, *names: str) -> list[Any] | None:
@@ -70,7 +77,7 @@ class Row:
         raise self.error(f"{names[0]!r} should be a list, not {value!r:.40}")
 
     def audio(self) -> str | None:
-        """The audio's path. Hugging Face exports it as `{"path": ...}`."""
+        """Take the audio's path. Hugging Face exports it as `{"path": ...}`."""
         value = self.take(*AUDIO)
         if isinstance(value, dict):
             value = value.get("path")
@@ -88,7 +95,7 @@ class Row:
         return language_codes(tags)
 
     def seconds(self, *names: str) -> int | None:
-        """A time written in seconds, as milliseconds."""
+        """Take a time written in seconds, as milliseconds."""
         return self._time(names, "seconds")
 
     def milliseconds(self, *names: str) -> int | None:
@@ -124,7 +131,13 @@ columns = lru_cache(maxsize=256)(Columns)
 
 
 def to_milliseconds(value: Any, unit_ms: int = 1000) -> int | None:
-    """None unless it is a time from 0 up. A comma is decimal, unless it could mark thousands."""
+    """Convert a time from 0 up to milliseconds, or return None for anything else.
+
+    A comma is decimal, unless it could mark thousands.
+
+    >>> [to_milliseconds(value) for value in ("1.5", "1,5", "1,500", -1)]
+    [1500, 1500, None, None]
+    """
     try:
         number = float(value)
     except (TypeError, ValueError, OverflowError):

@@ -22,7 +22,7 @@ _HEADER_WITHIN = 20  # lines
 
 
 def rows(file: TextFile, problems: list[str]) -> Iterator[tuple[str, Json]]:
-    """Each row's place, and its cells by column. An empty cell is left out, unless it is text."""
+    """Yield each row's place, and its cells by column. Empty cells are left out, except text."""
     if not (first_lines := file.first_lines(_HEADER_WITHIN)):
         return
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))  # a cell can hold a whole call
@@ -52,14 +52,14 @@ def rows(file: TextFile, problems: list[str]) -> Iterator[tuple[str, Json]]:
 
 
 def _header(lines: list[tuple[int, str]], file: str) -> tuple[int, str, list[str]]:
-    """How many lines come before the rows, the separator, and the columns' names."""
+    """Return how many lines come before the rows, the separator, and the columns' names."""
     candidates = [
         (number, separator, [cell.strip() for cell in _split(line, separator)])
         for number, line in lines
         for separator in "\t,;|"
     ]
-    number, separator, names = max(candidates, key=lambda found: _likeness(found[2]))
-    if _likeness(names):
+    number, separator, names = max(candidates, key=lambda found: _header_score(found[2]))
+    if _header_score(names):
         names = [name or f"column {index}" for index, name in enumerate(names, 1)]
         uses = Counter(map(plain_name, names))
         if twice := [name for name in uses if name in _KNOWN and uses[name] > 1]:
@@ -75,12 +75,12 @@ def _header(lines: list[tuple[int, str]], file: str) -> tuple[int, str, list[str
 
 
 def is_header(line: str) -> bool:
-    """Whether it names an id or an audio column, and one more that csbench knows."""
-    return _likeness(re.split(r"[\t,;|]", line.replace('"', ""))) == 2
+    """Tell whether a line names an id or an audio column, and one more that csbench knows."""
+    return _header_score(re.split(r"[\t,;|]", line.replace('"', ""))) == 2
 
 
-def _likeness(cells: list[str]) -> int:
-    """How much a line is like a header, which names an id or an audio file at least."""
+def _header_score(cells: list[str]) -> int:
+    """Rate from 0 to 2 how like a header a line is. One names an id or an audio file at least."""
     names = set(map(plain_name, cells))
     return min(len(names & _KNOWN), 2) if names & _KEYS else 0
 
@@ -92,7 +92,7 @@ def _split(line: str, separator: str) -> list[str]:
 def _cells(
     file: TextFile, skipped: int, separator: str, width: int
 ) -> Iterator[tuple[int, list[str]]]:
-    """Each row's first line and its cells."""
+    """Yield the number of each row's first line, and its cells."""
     # Common Voice never quotes, so a sentence can open a quotation mark and not close it.
     ahead = filter(str.strip, islice(file.lines(keep=True), skipped, None))
     is_unquoted = separator == "\t" and all(line.count("\t") == width - 1 for line in ahead)

@@ -10,20 +10,21 @@ from csbench.records import Segment, Transcript, Word
 
 
 def seconds(value: str, where: str) -> int:
-    """A time written in seconds, as milliseconds."""
+    """Convert a time written in seconds to milliseconds, or raise InputError."""
     if (time := to_milliseconds(value)) is None:
         raise InputError(f"{where}: {value!r:.40} should be a time in seconds, from 0 up")
     return time
 
 
 def span(start: int, end: int, where: str) -> tuple[int, int]:
+    """Return the two times, or raise InputError if they are in the wrong order."""
     if end < start:
         raise InputError(f"{where}: it ends ({end} ms) before it starts ({start} ms)")
     return start, end
 
 
 def in_time_order(segments: Iterable[Segment]) -> tuple[Segment, ...]:
-    """Sorted by their starts, if all have one."""
+    """Return the segments sorted by their starts, if all have one."""
     ordered = list(segments)
     if all(segment.start_ms is not None for segment in ordered):
         ordered.sort(key=attrgetter("start_ms"))
@@ -31,7 +32,7 @@ def in_time_order(segments: Iterable[Segment]) -> tuple[Segment, ...]:
 
 
 def from_words(words: Iterable[Word]) -> Transcript:
-    """A transcript with a segment for each speaker's turn."""
+    """Return a transcript with a segment for each speaker's turn."""
     segments = []
     for speaker, turn in groupby(words, attrgetter("speaker")):
         said = tuple(turn)

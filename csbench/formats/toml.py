@@ -15,6 +15,7 @@ _LONG_KEY = rf"(?:\.[ \t]*+(?:{_KEY_PART})[ \t]*+){{{DEEPEST}}}"
 
 
 def read_toml(path: Path) -> Json:
+    """Return a file's table, or raise InputError if it is invalid or is past a limit."""
     text = read_text(path, LARGEST_SETTINGS)
     if text.count(".") >= DEEPEST and (key := re.search(_LONG_KEY, text)):
         line = text.count("\n", 0, key.start()) + 1

@@ -14,7 +14,7 @@ from csbench.records import AudioSource, Clip
 
 
 def read_audio_folder(folder: Path, files: list[Path], problems: list[str]) -> list[Clip]:
-    """A clip for each audio file among `files`, with whatever the others say of it."""
+    """Return a clip for each audio file among `files`, with whatever the others say of it."""
     audio = [file for file in files if is_audio(file.name)]
     if not audio:
         return []
@@ -41,7 +41,7 @@ def read_audio_folder(folder: Path, files: list[Path], problems: list[str]) -> l
     clips = []
     for name, file in zip(names, audio, strict=True):
         clip = Clip(name, AudioSource(str(file.absolute())), origin=str(folder))
-        for document in _in_order(references.get(name), elsewhere.get(name), problems):
+        for document in _words_then_turns(references.get(name), elsewhere.get(name), problems):
             languages = clip.languages or document.languages
             clip = msgspec.structs.replace(with_reference(clip, document), languages=languages)
         if clip.reference is None:  # its transcript may be there, in a format that can't be read
@@ -51,10 +51,10 @@ def read_audio_folder(folder: Path, files: list[Path], problems: list[str]) -> l
     return clips
 
 
-def _in_order(
+def _words_then_turns(
     beside: Document | None, elsewhere: Document | None, problems: list[str]
 ) -> list[Document]:
-    """A clip's words and then its turns. It can have one of each."""
+    """Return a clip's document of words and then that of turns. Two of one kind are a problem."""
     if beside and elsewhere and beside.transcript.is_wordless == elsewhere.transcript.is_wordless:
         problems.append(f"{elsewhere.origin}: {elsewhere.id!r} has a reference in {beside.origin}")
     return sorted(filter(None, [beside, elsewhere]), key=lambda found: found.transcript.is_wordless)

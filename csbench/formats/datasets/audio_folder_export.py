@@ -29,12 +29,18 @@ _OF_THE_OLD_FILE = frozenset(
 
 
 def unsplit(name: str) -> str:
-    """`datasets` takes `night-train.flac` for a split and leaves out the rest, but not `-Train`."""
+    """Capitalise any word in a file's name that `datasets` would take for a split.
+
+    It would read such files alone, and leave out the rest.
+
+    >>> unsplit("night-train.flac")
+    'night-Train.flac'
+    """
     return _SPLIT_WORD.sub(lambda word: word[0].capitalize(), name)
 
 
 def metadata_row(clip: Clip, clip_id: str, file: str, reference: Transcript | None) -> Json:
-    """The clip's own fields carry over, unless they describe its old audio file."""
+    """Return a clip's row, with its own fields except those that describe its old audio file."""
     row: Json = {"file_name": file, "id": clip_id}
     if reference and not reference.is_wordless:
         row["text"] = reference.text
@@ -51,7 +57,10 @@ def metadata_row(clip: Clip, clip_id: str, file: str, reference: Transcript | No
 
 
 def metadata_lines(rows: Sequence[Json]) -> bytes:
-    """Every row has every column, and a column has one type, since Arrow reads no other table."""
+    """Return the rows as JSON Lines, with every column in every row and one type in each column.
+
+    Arrow reads no other table.
+    """
     kinds: dict[str, set[type]] = {}
     for row in rows:
         for name, value in row.items():

@@ -15,6 +15,7 @@ from csbench.records import Clip, Transcript
 
 
 def read_ground_truth(path: Path, problems: list[str]) -> dict[str, Document]:
+    """Return the references in a file or folder by id, and add what is wrong to `problems`."""
     if not os.path.exists(path):  # noqa: PTH110 (pathlib's raises on a name that is too long)
         problems.append(f"{path}: there is no such file or folder of references")
         return {}
@@ -24,7 +25,13 @@ def read_ground_truth(path: Path, problems: list[str]) -> dict[str, Document]:
 def paired(
     clip_ids: Collection[str], documents: Mapping[str, Document], problems: list[str]
 ) -> dict[str, Document]:
-    """The documents by clip id. `a` and `a.wav` name the same clip, unless there are both."""
+    """Return the documents by clip id, and add those that match no clip to `problems`.
+
+    `a` and `a.wav` name the same clip, unless there are both.
+
+    >>> list(paired(["a", "b"], {"a.wav": Document("a.wav", Transcript("hello"))}, []))
+    ['a']
+    """
     by_name = {unicodedata.normalize("NFC", clip_id): clip_id for clip_id in clip_ids}
     by_stem: dict[str, list[str]] = {}
     for name in filter(is_audio, by_name):
@@ -42,15 +49,6 @@ def paired(
     return references
 
 
-def add_references(
-    clips: list[Clip], documents: Mapping[str, Document], problems: list[str]
-) -> None:
-    references = paired([clip.id for clip in clips], documents, problems)
-    for at, clip in enumerate(clips):
-        if clip.id in references:
-            clips[at] = with_reference(clip, references[clip.id])
-
-
 def with_reference(clip: Clip, document: Document) -> Clip:
     reference = updated(clip.reference, document.transcript)
     fields = document.fields | clip.fields if document.fields else clip.fields
@@ -58,9 +56,10 @@ def with_reference(clip: Clip, document: Document) -> Clip:
 
 
 def updated(old: Transcript | None, new: Transcript) -> Transcript:
-    """A new reference replaces the old one, but turns alone only add to its words.
+    """Return the reference that a clip has once `new` is given for it.
 
-    Labels describe the audio, so they outlast the words.
+    New words replace the old ones, but turns alone are added to them. The old labels stay unless
+    there are new ones, since they describe the audio.
     """
     if old is None:
         return new

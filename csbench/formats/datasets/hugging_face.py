@@ -30,26 +30,30 @@ _ARROW_SECONDS = 0.5
 
 
 def read_hub(name: str, problems: list[str]) -> Iterable[Clip]:
-    """`hf:owner/name`, which `:config` and `:split` may follow."""
+    """Read the dataset named `hf:owner/name`, which `:config` and `:split` may follow."""
     _, repository, config, split, *rest = *name.split(":"), "", ""
     if not repository or any(rest):
         raise InputError(f"{name}: a dataset on the hub is named hf:owner/name:config:split")
     with _library(name) as datasets:
-        rows = _built(datasets.load_dataset_builder(repository, config or None), split, name)
+        rows = _streamed_rows(
+            datasets.load_dataset_builder(repository, config or None), split, name
+        )
     return _clips(rows, name, Path(), problems)
 
 
 def read_saved(path: Path, problems: list[str]) -> Iterable[Clip]:
-    """A folder from `save_to_disk`, a folder of Parquet files, or one such file."""
+    """Read a folder from `save_to_disk`, a folder of Parquet files, or one such file."""
     name, full = str(path), str(path.resolve())
     with _library(name) as datasets:
         if path.is_file():
-            rows = _built(datasets.load_dataset_builder("parquet", data_files=full), "", name)
+            rows = _streamed_rows(
+                datasets.load_dataset_builder("parquet", data_files=full), "", name
+            )
         elif (path / "state.json").exists() or (path / "dataset_dict.json").exists():
             saved = datasets.load_from_disk(full)
             rows = _rows(saved[_split(saved, "", name)] if isinstance(saved, dict) else saved)
         else:
-            rows = _built(datasets.load_dataset_builder(full), "", name)
+            rows = _streamed_rows(datasets.load_dataset_builder(full), "", name)
     return _clips(rows, name, path.parent if path.is_file() else path, problems)
 
 
@@ -82,8 +86,8 @@ def _split(splits: Collection[Any], asked: str, name: str) -> str:
     return chosen
 
 
-def _built(builder: Any, asked: str, name: str) -> list[Json]:
-    """One split's rows. It is streamed, since a download fetches every split, and only once."""
+def _streamed_rows(builder: Any, asked: str, name: str) -> list[Json]:
+    """Return one split's rows, and cache them. It is streamed: a download fetches every split."""
     split = _split(builder.config.data_files, asked, name)
     files = builder.config.data_files[split]
     # The origins are each file's revision on the hub, or its time of change on disk.
@@ -103,12 +107,12 @@ def _built(builder: Any, asked: str, name: str) -> list[Json]:
 
 
 def _wait_for_arrow(until: float) -> None:
-    """Its threads let go of a streamed file late, and abort Python if it is exiting by then."""
+    """Wait for Arrow's threads to let go of a streamed file, or they abort Python as it exits."""
     time.sleep(max(until - time.monotonic(), 0))
 
 
 def _rows(dataset: Any) -> list[Json]:
-    """Rows as a manifest would have them, with the audio in files."""
+    """Return the rows as a manifest would have them, with the audio in files."""
     from datasets import Audio, ClassLabel
 
     features = dataset.features
@@ -140,7 +144,7 @@ def _rows(dataset: Any) -> list[Json]:
 
 
 def _names_audio(column: str, cell: object) -> bool:
-    """Such a path is on its author's machine."""
+    """Tell whether a cell is an audio path, which would be one on its author's machine."""
     return plain_name(column) in _AUDIO_NAMES and isinstance(cell, str)
 
 
@@ -151,7 +155,10 @@ def _is_plain(cell: object) -> bool:
 
 
 def _with_ids(rows: list[Json], sources: list[str]) -> list[Json]:
-    """Their own ids if those are distinct (FLEURS numbers sentences), else names, else numbers."""
+    """Give the rows distinct ids: their own, or else their audio's names, or else numbers.
+
+    Their own may repeat, as in FLEURS, which numbers sentences and not recordings.
+    """
     read = [Row(row, "the dataset") for row in rows]
     own = [str(found) if (found := row.take(*ID)) is not None else "" for row in read]
     after_audio = ids_after_audio([PurePosixPath(s.replace("\\", "/")).name for s in sources])

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from csbench.errors import InputError
-from csbench.formats.datasets.ground_truth import add_references
+from csbench.formats.datasets.ground_truth import paired, with_reference
 from csbench.formats.datasets.manifest import locate_audio
 from csbench.formats.files import TextFile
 from csbench.formats.ids import duplicate_id
@@ -33,7 +33,11 @@ def read_kaldi_folder(folder: Path, problems: list[str]) -> list[Clip]:
         for key, source, where in sources
     ]
     if (folder / "text").exists() and len(problems) == before:  # or each would be reported twice
-        add_references(clips, read_files([folder / "text"], folder, problems), problems)
+        texts = read_files([folder / "text"], folder, problems)
+        found = paired([clip.id for clip in clips], texts, problems)
+        return [
+            with_reference(clip, found[clip.id]) if clip.id in found else clip for clip in clips
+        ]
     return clips
 
 

@@ -24,7 +24,7 @@ _END = ("end", "end_time")
 
 
 def read_manifest(path: Path, problems: list[str]) -> Iterable[Clip]:
-    """The clips that can be read. What is wrong with the others is added to `problems`."""
+    """Return the clips that can be read, and add what is wrong with the others to `problems`."""
     file, kind = TextFile(path, LARGEST_ROWS), format_of(path)
     is_json = kind == "json_rows" or (kind != "table" and file.start().startswith(("[", "{")))
     reader = json_rows if is_json else table
@@ -34,7 +34,11 @@ def read_manifest(path: Path, problems: list[str]) -> Iterable[Clip]:
 def clips_from_rows(
     rows: Iterable[tuple[str, object]], folder: Path, problems: list[str]
 ) -> Iterable[Clip]:
-    """Clips from rows and their places, with audio paths relative to `folder`."""
+    """Make clips from rows and their places, with audio paths relative to `folder`.
+
+    A clip's cut and its id can depend on the other rows, so all are read and spooled first. The
+    result can be iterated only once.
+    """
     bases = [str(folder.absolute()), str(Path.cwd())]
     if (folder / "clips").is_dir():  # where Common Voice keeps its audio
         bases.insert(1, str(folder.absolute() / "clips"))

@@ -59,7 +59,7 @@ def read_dataset(manifest: Path, ground_truth: Path | None, problems: list[str])
 
 
 def locate(manifest: Path) -> Path | str:
-    """The file or folder that defines a dataset, however it was named, or its name on the hub."""
+    """Return the file or folder that defines a dataset, or its name on the hub."""
     if not manifest.exists():
         # A setting is joined to its config file's folder, so the name may come last in a path.
         on_hub = re.search(r"(?:^|/)(hf:.*)", manifest.as_posix())

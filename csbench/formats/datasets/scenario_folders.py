@@ -19,7 +19,10 @@ log = logging.getLogger("csbench")
 def read_scenarios(
     folder: Path, manifests: Sequence[Path], files: Sequence[Path], problems: list[str]
 ) -> list[Clip]:
-    """A clip's folder is its field `scenario`, and goes before its id if another has that too."""
+    """Read every manifest, and give each clip its folder's name as the field `scenario`.
+
+    An id that is used in several folders gets the folder in front of it.
+    """
     homes: dict[Path, Path] = {}
     for manifest in manifests:
         if (first := homes.setdefault(manifest.parent, manifest)) != manifest:

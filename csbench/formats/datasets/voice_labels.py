@@ -17,7 +17,7 @@ _SPEAKERS = {"primary": ("primary", "mix"), "secondary": ("secondary", "mix")}
 
 
 def take_labels(row: Row) -> tuple[Label, ...]:
-    """In time order. `segments` of any other kind stay an ordinary field."""
+    """Take a row's labels, in time order. `segments` of any other kind stay an ordinary field."""
     for name in ("voiceLabels", "segments"):
         if (value := row.peek(name)) and any(map(_is_labelled, segments := _listed(value))):
             row.take(name)
@@ -27,7 +27,10 @@ def take_labels(row: Row) -> tuple[Label, ...]:
 
 
 def labelled(text: str | None, labels: tuple[Label, ...]) -> Transcript | None:
-    """Labels with no text still say who spoke when, and don't mean silence."""
+    """Return the reference that a row's text and labels make, if any.
+
+    Labels with no text give turns: they still say who spoke when, and don't mean silence.
+    """
     if text is not None:
         return Transcript(text, labels=labels)
     turns = tuple(

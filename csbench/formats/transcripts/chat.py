@@ -23,7 +23,8 @@ _UNSPOKEN = re.compile(r"&(?!-)|0(?!\d)|\+|\([\d:.]+\)$|(xxx?|yyy?|www)(@|\W*$)"
 _WITHIN_WORD = re.compile(r"↫[^↫]*↫|^&-|[⌈⌉⌊⌋]\d?|[():^ˈˌ↑↓⇗↗→↘⇘≈≋∙°▁▔☺∆∇⁎‹›“”\"„‡\x01-\x04]")
 
 
-def read(file: TextFile, problems: list[str]) -> list[Document]:
+def read_chat(file: TextFile, problems: list[str]) -> list[Document]:
+    """Read a `.cha` file as one transcript, with a segment for each utterance."""
     languages: tuple[str, ...] = ()
     segments, length = [], 0
     for number, line in _tiers(file):
@@ -42,7 +43,7 @@ def read(file: TextFile, problems: list[str]) -> list[Document]:
 
 
 def _tiers(file: TextFile) -> Iterator[tuple[int, str]]:
-    """The lines, each joined to the indented lines that continue it."""
+    """Return the lines, each joined to the indented lines that continue it."""
     tiers: list[tuple[int, list[str]]] = []
     for number, line in file.numbered_lines():
         if tiers and line[0].isspace() and not re.match(r"\s+([*%]\w+:\s|@\w)", line):
@@ -74,7 +75,7 @@ def _segment(speaker: str, line: str, languages: tuple[str, ...], where: str) ->
 
 
 def _spoken(line: str, where: str) -> list[str]:
-    """The tokens that were said. A code in brackets applies to the word or <group> before it."""
+    """Return the tokens that were said. A [code] applies to the word or <group> before it."""
     tokens: list[str] = []
     opened: list[int] = []
     scope, marked, repeated = 0, None, 0

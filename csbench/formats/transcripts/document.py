@@ -23,7 +23,7 @@ class Document(Record, frozen=True):
 
 
 def whole_file(path: Path, transcript: Transcript, languages: tuple[str, ...] = ()) -> Document:
-    """The document of a file that holds one transcript and no id: `a.txt`, or `a.wav.txt`."""
+    """Return a transcript under its file's name: the id of `a.txt` or `a.wav.txt` is `a`."""
     return Document(without_audio_extension(path.stem), transcript, languages, {}, True, str(path))
 
 

@@ -12,7 +12,7 @@ from csbench.records import Json, Transcript
 _LIBRISPEECH = re.compile(r"((\d+)-\d+)\.trans\.txt")
 
 
-def read(file: TextFile, problems: list[str]) -> list[Document]:
+def read_kaldi(file: TextFile, problems: list[str]) -> list[Document]:
     known = utterance_fields(file.path.parent) if file.path.name == "text" else {}
     chapter = _LIBRISPEECH.fullmatch(file.path.name)
     common = {"speaker": chapter[2], "chapter": chapter[1]} if chapter else {}
@@ -23,20 +23,20 @@ def read(file: TextFile, problems: list[str]) -> list[Document]:
 
 
 def entries(file: TextFile) -> Iterator[tuple[str, str, str]]:
-    """Each line's place, its key and the rest of it, which may be empty."""
+    """Yield each line's place, its key and the rest of it, which may be empty."""
     for number, line in file.numbered_lines():
         parts = line.split(None, 1)
         yield f"{file.name}:{number}", parts[0], parts[1].rstrip() if len(parts) == 2 else ""
 
 
 def lookup(path: Path) -> dict[str, str]:
-    """The first value of each key, in a file that a data folder may lack."""
+    """Return the first value of each key, in a file that a data folder may lack."""
     listed = entries(TextFile(path)) if path.exists() else ()
     return {key: rest.split(None, 1)[0] for _, key, rest in listed if rest}
 
 
 def utterance_fields(folder: Path) -> dict[str, Json]:
-    """What a data folder says of each utterance, besides its words."""
+    """Return what a data folder says of each utterance, besides its words."""
     fields: dict[str, Json] = defaultdict(dict)
     genders = lookup(folder / "spk2gender")
     for utterance, speaker in lookup(folder / "utt2spk").items():

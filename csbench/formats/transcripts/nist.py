@@ -1,21 +1,145 @@
-"""What NIST's formats (TRN, STM, CTM and RTTM) have in common."""
+"""NIST's formats: TRN, STM, CTM and RTTM."""
 
+import logging
 import re
 from collections.abc import Callable
 from typing import TypeVar
 
+import msgspec
+
 from csbench.errors import InputError
 from csbench.formats.files import TextFile
+from csbench.formats.row import to_milliseconds
+from csbench.formats.timed import from_words, in_time_order, seconds, span
+from csbench.formats.transcripts.document import Document
+from csbench.records import Segment, Transcript, Word
+
+log = logging.getLogger("csbench")
 
 T = TypeVar("T")
 
+_STM_LABELS = re.compile(r"<[^\s>]*>(\s+|$)")
+_STM_IGNORED = "ignore_time_segment_in_scoring"
+_CTM_ABSENT = ("NA", "<NA>", "null", "unknown")
+_CTM_NO_WORD = ("<eps>", "@")
+_RTTM_OTHER_TYPES = frozenset(
+    {"SEGMENT", "NOSCORE", "NO_RT_METADATA", "LEXEME", "NON-LEX", "NON-SPEECH", "FILLER", "EDIT"}
+    | {"IP", "SU", "CB", "A/P", "SPKR-INFO"}
+)
 _ALTERNATIVES = re.compile(r"\{([^{}/]*)/[^{}]*\}")
 
 
-def by_recording(
+def read_trn(file: TextFile, problems: list[str]) -> list[Document]:
+    """Read sclite's TRN: `the words (id)` on each line."""
+    documents = []
+    for number, line in file.numbered_lines():
+        if line.startswith(";;"):
+            continue
+        where = f"{file.name}:{number}"
+        if found := split_trn(line):
+            transcript = Transcript(_first_alternatives(found[1]))
+            documents.append(Document(found[0], transcript, origin=where))
+        else:
+            problems.append(f"{where}: a TRN line ends with its id, as in: hello (utt-1)")
+    return documents
+
+
+def split_trn(line: str) -> tuple[str, str] | None:
+    """Return a TRN line's id and its words, or None if it ends in no id.
+
+    >>> split_trn("good day (utt-1)")
+    ('utt-1', 'good day')
+    """
+    words, bracket, rest = line.rstrip().rpartition("(")
+    inside = rest[:-1].split()
+    if not (bracket and inside and rest.endswith(")")):
+        return None
+    if len(inside) == 2 and inside[1].startswith("-"):  # Sphinx adds its score, and its own marks
+        inside.pop()
+    return " ".join(inside), words.strip().removeprefix("<s>").removesuffix("</s>").strip()
+
+
+def read_stm(file: TextFile, problems: list[str]) -> list[Document]:
+    """Read STM: `recording channel speaker start end [<labels>] words` on each line."""
+    if any(_STM_IGNORED in line.lower() for line in file.lines(keep=True)):
+        log.warning(
+            "%s marks stretches to leave unscored. csbench scores whole recordings, so words "
+            "heard in them count as insertions.",
+            file.name,
+        )
+    return [
+        Document(name, Transcript.of(in_time_order(s for s in segments if s.text)), origin=where)
+        for name, segments, where in _by_recording(file, problems, _stm_segment)
+    ]
+
+
+def _stm_segment(line: str, where: str) -> tuple[str, Segment]:
+    cells = line.split(None, 5)
+    if len(cells) < 5:
+        raise InputError(f"{where}: an STM line is: recording channel speaker start end words")
+    start, end = span(seconds(cells[3], where), seconds(cells[4], where), where)
+    words = "".join(cells[5:]).strip()
+    if labels := _STM_LABELS.match(words):
+        words = words[labels.end() :]
+    words = "" if words.lower() == _STM_IGNORED else _first_alternatives(words)
+    return cells[0], Segment(words, start, end, None, cells[2])
+
+
+def read_ctm(file: TextFile, problems: list[str]) -> list[Document]:
+    """Read CTM's lines: `recording channel start duration word [confidence [type speaker]]`."""
+    documents = []
+    for name, lines, where in _by_recording(file, problems, _ctm_word):
+        words = [word for _, word in lines]
+        if len({channel for channel, _ in lines}) > 1:  # a call, with a side on each channel
+            words = [msgspec.structs.replace(w, speaker=w.speaker or side) for side, w in lines]
+        words.sort(key=lambda word: word.start_ms or 0)
+        spoken = (word for word in words if word.text not in _CTM_NO_WORD)
+        documents.append(Document(name, from_words(spoken), origin=where))
+    return documents
+
+
+def _ctm_word(line: str, where: str) -> tuple[str, tuple[str, Word]]:
+    cells = line.split()
+    if len(cells) < 5 or (len(cells) > 5 and not _is_confidence(cells[5])):
+        raise InputError(
+            f"{where}: a CTM line is: recording channel start duration word [confidence]"
+        )
+    start = seconds(cells[2], where)
+    speaker = cells[7] if len(cells) > 7 and cells[7] not in _CTM_ABSENT else None
+    word = Word(cells[4], start, start + seconds(cells[3], where), None, speaker)
+    return cells[0], (cells[1], word)
+
+
+def _is_confidence(cell: str) -> bool:
+    """Tell a confidence from a second word, which would be lost in its place."""
+    return cell in _CTM_ABSENT or to_milliseconds(cell.removeprefix("-")) is not None
+
+
+def read_rttm(file: TextFile, problems: list[str]) -> list[Document]:
+    """Read RTTM: who spoke when, with no words."""
+    return [
+        Document(name, Transcript("", turns=in_time_order(turns)), origin=where)
+        for name, turns, where in _by_recording(file, problems, _rttm_turn)
+    ]
+
+
+def _rttm_turn(line: str, where: str) -> tuple[str, Segment] | None:
+    cells = line.split()
+    if cells[0].upper() in _RTTM_OTHER_TYPES:
+        return None
+    if cells[0].upper() != "SPEAKER" or not 8 <= len(cells) <= 10:
+        raise InputError(
+            f"{where}: an RTTM line is: "
+            "SPEAKER recording channel start duration <NA> <NA> speaker <NA> <NA>"
+        )
+    start = seconds(cells[3], where)
+    return cells[1], Segment("", start, start + seconds(cells[4], where), None, cells[7])
+
+
+def _by_recording(
     file: TextFile, problems: list[str], parse: Callable[[str, str], tuple[str, T] | None]
 ) -> list[tuple[str, list[T], str]]:
-    """Each recording's id, what `parse` makes of its lines, and where the first of them is."""
+    """Return each recording's id, what `parse` makes of its lines, and where the first is."""
     recordings: dict[str, tuple[str, list[T], str]] = {}
     for number, line in file.numbered_lines():
         where = f"{file.name}:{number}"
@@ -29,8 +153,8 @@ def by_recording(
     return list(recordings.values())
 
 
-def first_alternatives(words: str) -> str:
-    """`{ um / uh / @ }` becomes `um`. An `@` stands for no word."""
+def _first_alternatives(words: str) -> str:
+    """Replace each choice by its first: `{ um / uh / @ }` by `um`. An `@` stands for no word."""
     if "{" not in words:
         return words
     chosen = _ALTERNATIVES.sub(lambda found: f" {found[1]} ".replace(" @ ", " "), words)

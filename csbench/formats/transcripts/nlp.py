@@ -13,7 +13,7 @@ _NO_TIME = ("", ".")  # Earnings-21 has a stray full stop there
 _UNKNOWN_SPEAKERS = ("", "UU")
 
 
-def read(file: TextFile, problems: list[str]) -> list[Document]:
+def read_nlp(file: TextFile, problems: list[str]) -> list[Document]:
     lines = file.numbered_lines()
     number, header = next(lines, (1, "token"))
     names = [plain_name(name) for name in header.split("|")]

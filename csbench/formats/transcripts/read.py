@@ -2,23 +2,24 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from importlib import import_module
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import msgspec
 
 from csbench.errors import InputError
+from csbench.formats import json_rows, table
 from csbench.formats.files import TextFile, reading
 from csbench.formats.folders import is_audio, visible_files
 from csbench.formats.ids import check_name, checked_id, duplicate_id
 from csbench.formats.limits import LARGEST_ROWS, LARGEST_TEXT, check_length
 from csbench.formats.problems import collecting
+from csbench.formats.transcripts import kaldi, nist, nlp, txt
 from csbench.formats.transcripts.document import Document, with_turns
+from csbench.formats.transcripts.rows import read_rows
 
 __all__ = ["Document", "read_transcripts"]
 
-# The module that reads each extension. It is imported when a file needs it.
 _FORMATS = {
     **dict.fromkeys([".json", ".jsonl", ".ndjson"], "json_rows"),
     **dict.fromkeys([".csv", ".tsv"], "table"),
@@ -28,7 +29,16 @@ _FORMATS = {
     ".cha": "chat",
     ".lab": "plain",
 }
-_WITH_ROWS = ("json_rows", "table")
+_WITH_ROWS = {"json_rows": json_rows.rows, "table": table.rows}
+_READERS = {
+    "plain": txt.read_plain,
+    "kaldi": kaldi.read_kaldi,
+    "nlp": nlp.read_nlp,
+    "trn": nist.read_trn,
+    "stm": nist.read_stm,
+    "ctm": nist.read_ctm,
+    "rttm": nist.read_rttm,
+}
 _PAPERWORK = re.compile(
     r"(?i:(readme|licen[cs]e|copying|changelog)(\.(txt|rst|html|pdf))?|.*\.(md|uem|scp|log|cff))"
     r"|(SPEAKERS|CHAPTERS|BOOKS)\.TXT|NOTICE(\.txt)?"  # LibriSpeech's
@@ -39,9 +49,16 @@ _TRIAL_FILES = {"transcript.json", "raw.json", "scores.json", "error.json"}
 def read_transcripts(
     path: Path, problems: list[str], *, hypothesis: bool = False
 ) -> dict[str, Document]:
-    """The transcripts in a file or folder, by id. Whatever is wrong is added to `problems`.
+    """Return the transcripts in a file or folder by id, and add whatever is wrong to `problems`.
 
     Say `hypothesis` for a system's output: a row can hold both `text` and `pred_text`.
+
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "said.trn").write_text("good day (utt-1)")
+    ...     documents = read_transcripts(Path(folder), problems := [])
+    >>> documents["utt-1"].transcript.text, problems
+    ('good day', [])
     """
     before = len(problems)
     try:
@@ -60,7 +77,7 @@ def read_transcripts(
 def read_files(
     files: Iterable[Path], folder: Path, problems: list[str], *, hypothesis: bool = False
 ) -> dict[str, Document]:
-    """The transcripts in some of a folder's files, by id."""
+    """Return the transcripts in some of a folder's files, by id."""
     documents: list[Document] = []
     alone: dict[int, Path] = {}
     by_id: dict[str, Document] = {}
@@ -79,6 +96,7 @@ def read_files(
 
 
 def format_of(path: Path) -> str | None:
+    """Return the format that a file's name shows, if any. `txt` means that its content decides."""
     if path.name == "text" or path.name.lower().endswith(".trans.txt"):
         return "kaldi"
     return _FORMATS.get(path.suffix.lower()) if path.suffix else "txt"
@@ -91,7 +109,7 @@ def transcript_files(folder: Path) -> list[Path]:
 
 
 def among_transcripts(every: Iterable[Path]) -> list[Path]:
-    """The files, less those that are known to be something else."""
+    """Return the files, less those that are known to be something else."""
     by_folder: dict[Path, list[Path]] = defaultdict(list)
     for file in every:
         if not (is_audio(file.name) or _PAPERWORK.fullmatch(file.name)):
@@ -127,21 +145,27 @@ def _read(path: Path, problems: list[str], hypothesis: bool) -> list[Document]:
         )
     file = TextFile(path, LARGEST_ROWS if name in _WITH_ROWS else LARGEST_TEXT)
     if name == "txt":
-        from csbench.formats.transcripts.txt import format_in
+        name = txt.format_in(file)
+    if name in _WITH_ROWS:
+        return read_rows(_WITH_ROWS[name](file, problems), path, problems, hypothesis=hypothesis)
+    return _reader(name)(file, problems)
 
-        name = format_in(file)
-    package = "csbench.formats" if name in _WITH_ROWS else __package__  # manifests have rows too
-    module = import_module(f"{package}.{name}")
-    if name not in _WITH_ROWS:
-        documents: list[Document] = module.read(file, problems)
-        return documents
-    from csbench.formats.transcripts.row_documents import documents_in
 
-    return documents_in(module.rows(file, problems), path, problems, hypothesis=hypothesis)
+def _reader(name: str) -> Callable[[TextFile, list[str]], list[Document]]:
+    # These two compile many patterns, so they are imported when a file needs them.
+    if name == "chat":
+        from csbench.formats.transcripts.chat import read_chat
+
+        return read_chat
+    if name == "subtitles":
+        from csbench.formats.transcripts.subtitles import read_subtitles
+
+        return read_subtitles
+    return _READERS[name]
 
 
 def _tell_apart(documents: list[Document], alone: dict[int, Path], folder: Path) -> None:
-    """Where files in different folders share a name, their ids become paths, as in `day1/a`."""
+    """Turn ids into paths, as in `day1/a`, where files in different folders share a name."""
     places = {(documents[index].id, file.parent) for index, file in alone.items()}
     uses = Counter(name for name, _ in places)
     for index, file in alone.items():
@@ -161,7 +185,7 @@ def _add(document: Document, by_id: dict[str, Document]) -> None:
 
 
 def _merged(words: Document, turns: Document) -> Document | None:
-    """A text joined by the RTTM of the same id, if that is what these two are."""
+    """Join a text and the RTTM of the same id, or return None if these two are not that."""
     if words.transcript.turns or not turns.transcript.is_wordless:
         return None
     return msgspec.structs.replace(words, transcript=with_turns(words.transcript, turns.transcript))

@@ -24,7 +24,7 @@ _NO_CHARACTER = re.compile(r"&#[0-9]{20,}")
 _ROLLING = re.compile(r"<\d[\d:.]*><c>")
 
 
-def read(file: TextFile, problems: list[str]) -> list[Document]:
+def read_subtitles(file: TextFile, problems: list[str]) -> list[Document]:
     segments: list[Segment] = []
     is_rolling, shown = any(map(_ROLLING.search, file.lines(keep=True))), ""
     for where, timing, lines in _cues(file, problems):
@@ -46,7 +46,7 @@ def read(file: TextFile, problems: list[str]) -> list[Document]:
 
 
 def _cues(file: TextFile, problems: list[str]) -> Iterator[tuple[str, str, list[str]]]:
-    """Each cue's place, its line of times and its lines of text."""
+    """Yield each cue's place, its line of times and its lines of text."""
     path = file.path
     lines = ["", *map(str.strip, file.lines()), ""]  # so that an index is a line number
     is_vtt = next(filter(None, lines), "").startswith("WEBVTT") or path.suffix.lower() == ".vtt"
@@ -91,5 +91,5 @@ def _spoken(marked: str) -> str:
 
 
 def _unescaped(text: str) -> str:
-    """`html.unescape` fails on a character's number that has thousands of digits."""
+    """Decode HTML entities, even numbers of thousands of digits, which fail `html.unescape`."""
     return html.unescape(_NO_CHARACTER.sub("&#0", text))

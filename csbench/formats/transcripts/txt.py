@@ -1,4 +1,4 @@
-"""Which format a `.txt` file is in. A wrong guess would change the score, so doubt is an error."""
+"""Plain text, and telling which format a `.txt` file is in."""
 
 import re
 from pathlib import Path
@@ -7,14 +7,29 @@ from csbench.errors import InputError
 from csbench.formats import table
 from csbench.formats.files import TextFile
 from csbench.formats.ids import could_be_id, is_surely_id
-from csbench.formats.transcripts import trn
+from csbench.formats.limits import check_length
+from csbench.formats.transcripts.document import Document, whole_file
+from csbench.formats.transcripts.nist import split_trn
+from csbench.records import Transcript
 
 _SAMPLE = 200  # lines
 _CUE = re.compile(r"\[?\d+:[\d:.,]+\s*-->")
 
 
+def read_plain(file: TextFile, problems: list[str]) -> list[Document]:
+    """Read the whole file as one transcript."""
+    words, length = [], 0
+    for _, line in file.numbered_lines():
+        check_length(length := length + len(line), file.name)
+        words += line.split()
+    return [whole_file(file.path, Transcript(" ".join(words)))]
+
+
 def format_in(file: TextFile) -> str:
-    """The name of the module that reads it."""
+    """Return the name of the format that a `.txt` file's first lines are in.
+
+    A wrong guess would change the score, so doubt raises InputError.
+    """
     if re.match(r'(\[\s*)?\{\s*"', file.start()):
         return "json_rows"
     path, numbered = file.path, dict(file.first_lines(_SAMPLE))
@@ -36,7 +51,7 @@ def format_in(file: TextFile) -> str:
 
 
 def _ends_with_id(line: str, path: Path) -> bool:
-    name, _ = trn.split(line) or ("", "")
+    name, _ = split_trn(line) or ("", "")
     return name == path.stem or (could_be_id(name) and not name.isdigit())
 
 
@@ -66,7 +81,10 @@ def _starts_with_id(line: str) -> bool:
 
 
 def _could_be_speech(ids: list[str]) -> bool:
-    """Two lines can start with numbers by chance, but hardly with 1 and 2, or with 007 and 012."""
+    """Tell whether the ids could be spoken numbers that start two lines by chance.
+
+    That hardly happens with 1 and 2, or with 007 and 012.
+    """
     is_counted = sorted(ids) == ["1", "2"] or any(name.startswith("0") for name in ids)
     return len(ids) == 2 and all(name.isdigit() for name in ids) and not is_counted
 

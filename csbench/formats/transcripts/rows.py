@@ -1,4 +1,4 @@
-"""Transcripts in JSON objects or table rows."""
+"""Transcripts in table rows or JSON objects, which include csbench's own JSON."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,10 +10,10 @@ from csbench.errors import InputError
 from csbench.formats.files import plain_name
 from csbench.formats.ids import ids_after_audio, with_offset
 from csbench.formats.row import AUDIO, ID, LANGUAGES, PREDICTION, REFERENCE, TEXT, Row, columns
+from csbench.formats.timed import in_time_order, span
 from csbench.formats.transcripts.document import Document, whole_file
-from csbench.formats.transcripts.transcript_json import transcript_in
-from csbench.records import Json, Transcript
-from csbench.text.languages import language_codes
+from csbench.records import Json, Segment, Transcript, Word
+from csbench.text.languages import language_code, language_codes
 
 _EITHER = tuple(name for name in TEXT if name not in REFERENCE)
 _STRUCTURE = ("segments", "turns")
@@ -23,10 +23,10 @@ Layout = tuple[str, str, str, bool]
 """What rows call their id, text and languages, and whether that id is the audio's path."""
 
 
-def documents_in(
+def read_rows(
     rows: Iterable[tuple[str, Any]], path: Path, problems: list[str], *, hypothesis: bool
 ) -> list[Document]:
-    """A document for each row. One with no id is named after its audio, as in a manifest."""
+    """Return a document for each row. One with no id takes its audio's name, as in a manifest."""
     choices = (PREDICTION, _EITHER) if hypothesis else (REFERENCE, _EITHER, PREDICTION)
     documents: list[Document] = []
     offsets: dict[int, int] = {}  # of the documents whose id is still their audio's path
@@ -67,7 +67,7 @@ def documents_in(
 
 
 def _identified(documents: list[Document], path: Path, problems: list[str]) -> list[Document]:
-    """A lone row can take its file's name. Any other needs an id."""
+    """Give a lone row with no id its file's name, and report any other row that has none."""
     if len(documents) == 1 and not documents[0].id:
         name = whole_file(path, documents[0].transcript).id
         return [msgspec.structs.replace(documents[0], id=name, named_after_file=True)]
@@ -79,7 +79,7 @@ def _identified(documents: list[Document], path: Path, problems: list[str]) -> l
 
 
 def _layout(text_names: tuple[str, ...], names: tuple[str, ...]) -> Layout | None:
-    """None unless rows with these fields are plain."""
+    """Return the layout of rows with these fields, or None if they need a full `Row`."""
     held = columns(names)
     own, audio, text, languages = (
         next(iter(held[choices]), None) for choices in (ID, AUDIO, text_names, LANGUAGES)
@@ -107,7 +107,7 @@ def _plain(data: Json, layout: Layout, where: str) -> Document | None:
 
 
 def _is_mapping(data: object) -> bool:
-    """`{"utt1": "hello", "utt2": "world"}`."""
+    """Tell whether it maps ids to texts, as `{"utt1": "hello", "utt2": "world"}` does."""
     return (
         isinstance(data, dict)
         and bool(data)
@@ -116,13 +116,59 @@ def _is_mapping(data: object) -> bool:
 
 
 def _document(row: Row, text_names: tuple[str, ...]) -> tuple[Document, int | None]:
-    """The document, and its offset into the audio if its id is only that audio's path."""
+    """Return the document, and its offset into the audio if its id is only that audio's path."""
     name, offset = row.label(*ID), None
     if name is None and (name := row.audio()):
         offset = row.seconds("offset") or 0
-    transcript, languages = transcript_in(row, text_names), row.languages()
+    transcript, languages = _transcript(row, text_names), row.languages()
     if row.take("rawResponsePath"):  # from a results folder, so the languages are a provider's tags
         version = row.label("modelVersion")
         tagged = msgspec.structs.replace(transcript, languages=languages, model_version=version)
         return Document(name or "", tagged, origin=row.where), offset
     return Document(name or "", transcript, languages, row.unused(), origin=row.where), offset
+
+
+def _transcript(row: Row, text_names: tuple[str, ...]) -> Transcript:
+    text, listed, turns = row.text(*text_names), row.items("segments"), row.items("turns")
+    if text is None and listed is None and not turns:
+        raise row.error(f"it needs {text_names[0]!r} or 'segments'")
+    segments = in_time_order(
+        _segment(Row(item, f"{row.where}: segment {number}"))
+        for number, item in enumerate(listed or [], 1)
+    )
+    return Transcript(
+        Transcript.of(segments).text if text is None else text,
+        segments,
+        turns=in_time_order(
+            _turn(Row(item, f"{row.where}: turn {number}"))
+            for number, item in enumerate(turns or [], 1)
+        ),
+    )
+
+
+def _turn(row: Row) -> Segment:
+    return Segment("", *_times(row), speaker=row.label("speaker"))
+
+
+def _segment(row: Row) -> Segment:
+    words = tuple(
+        _word(Row(item, f"{row.where}, word {number}"))
+        for number, item in enumerate(row.items("words") or [], 1)
+    )
+    whole = _word(row)
+    return Segment(whole.text, whole.start_ms, whole.end_ms, whole.language, whole.speaker, words)
+
+
+def _word(row: Row) -> Word:
+    text = row.text("text", "word")
+    if text is None:
+        raise row.error("it has no 'text'")
+    language = row.label("language", "lang")
+    return Word(text, *_times(row), language and language_code(language), row.label("speaker"))
+
+
+def _times(row: Row) -> tuple[int | None, int | None]:
+    start, end = row.milliseconds("startMs"), row.milliseconds("endMs")
+    if start is None and end is None:  # as Whisper writes them
+        start, end = row.seconds("start"), row.seconds("end")
+    return (start, end) if start is None or end is None else span(start, end, row.where)
