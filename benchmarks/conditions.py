@@ -70,7 +70,8 @@ def by_csbench(files, levels):
 
     def load(file):
         clip = Clip("clip", AudioSource(file))
-        planner = Planner(catalog, [], [clip], {"clip": inspect(clip.source, file_hash(file))})
+        clip = Clip(clip.id, clip.source, audio=inspect(clip.source, file_hash(file)))
+        planner = Planner(catalog, [], [clip])
         render(planner.recipe(catalog.select(["gain:1"]).conditions[0], clip))  # decodes it
         return planner, clip
 

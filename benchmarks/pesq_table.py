@@ -42,7 +42,8 @@ PUBLISHED = {
 
 def scores(path):
     catalog, clip = Catalog({}, Path()), Clip("clip", AudioSource(path))
-    planner = Planner(catalog, [], [clip], {"clip": inspect(clip.source, file_hash(path))})
+    clip = Clip(clip.id, clip.source, audio=inspect(clip.source, file_hash(path)))
+    planner = Planner(catalog, [], [clip])
     clean = render(planner.recipe(Condition(), clip)).samples[: 5 * RATE]
     recipes = [planner.recipe(each, clip) for each in catalog.select(PUBLISHED).conditions]
     return [pesq(RATE, clean, render(each).samples[: len(clean)], "wb") for each in recipes]

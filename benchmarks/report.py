@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 import msgspec
+from csbench.storage.rows import StoredClip
 from measure import measure, print_table
 
 from csbench.api.results import apply_scoring
@@ -30,7 +31,6 @@ from csbench.records import (
 from csbench.scoring.scorer import Scorer
 from csbench.scoring.settings import ScoringSettings
 from csbench.storage.opening import open_results
-from csbench.storage.rows import StoredClip
 
 WORDS = """we need to check the plan before a meeting with our client about prices and delivery
 vamos revisar el contrato mañana por favor gracias equipo semana próxima cuenta pedido""".split()  # noqa: SIM905

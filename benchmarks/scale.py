@@ -18,6 +18,7 @@ import wave
 from pathlib import Path
 
 from corpora import COMMON
+from csbench.storage.packed import in_parts
 from measure import measure, print_table
 
 from csbench.api.config import load_config
@@ -29,7 +30,6 @@ from csbench.providers.hints import Hints
 from csbench.providers.registry import select_providers
 from csbench.records import AudioInfo, Rendered, Response
 from csbench.storage.cache import Cache, request_key
-from csbench.storage.packed import in_parts
 
 # Two scripts, so that every trial has the code-switching metrics as well.
 WORDS = [*COMMON, "会议", "明天", "价格", "客户", "合同", "25", "three"]

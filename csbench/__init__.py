@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from csbench.api.attack import attack as attack
-    from csbench.api.benchmark import run as run
     from csbench.api.compare import compare as compare
     from csbench.api.demo import init as init
-    from csbench.api.gating import gate as gate
+    from csbench.api.gate import gate as gate
     from csbench.api.perturb import perturb as perturb
     from csbench.api.results import export_srb as export_srb
     from csbench.api.results import load_results as load_results
     from csbench.api.results import rescore as rescore
     from csbench.api.results import write_report as write_report
+    from csbench.api.run import run as run
     from csbench.api.texts import score as score
     from csbench.errors import CsbenchError as CsbenchError
     from csbench.errors import InputError as InputError
@@ -25,10 +25,10 @@ if TYPE_CHECKING:
 # Each name is imported on first use, so that `--help` and worker processes start quickly.
 _HOMES = {
     "api.attack": ["attack"],
-    "api.benchmark": ["run"],
+    "api.run": ["run"],
     "api.compare": ["compare"],
     "api.demo": ["init"],
-    "api.gating": ["gate"],
+    "api.gate": ["gate"],
     "api.perturb": ["perturb"],
     "api.results": ["export_srb", "load_results", "rescore", "write_report"],
     "api.texts": ["score"],

@@ -6,6 +6,7 @@ import shlex
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
 
@@ -21,6 +22,7 @@ _FIXES: dict[int | str | None, str] = {
     **dict.fromkeys((errno.EROFS, "SQLITE_READONLY"), _READ_ONLY),
     errno.EACCES: "Change its permissions, or choose another folder",
     "SQLITE_CANTOPEN": "It may be read-only, or its disk may be full",
+    "SQLITE_BUSY": "Another csbench is using it: try again in a while",
     "SQLITE_IOERR": f"Its disk may be full, or over a quota. Make room, {_CARRY_ON}",
 }
 
@@ -81,6 +83,15 @@ def check_writable(*paths: Path) -> None:
 
 def pretty_json(value: object) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
+
+
+def timestamp(seconds: float) -> str:
+    """Return a time since 1970 as files and messages show it.
+
+    >>> timestamp(86_400.5)
+    '1970-01-02T00:00:00+00:00'
+    """
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
 
 
 def relative_path(path: str | Path, start: Path) -> str:

@@ -14,8 +14,6 @@ SPEAKER_FIELDS = ("speaker", "speakerid", "spk", "spkid", "clientid")
 Json = dict[str, Any]
 Status = Literal["answered", "failed", "pending"]
 LatencyKind = Literal["request", "job", "stream", "local"]
-Hearing = tuple[str, str, int]
-"""What every provider hears alike: a clip's id, a condition and a draw."""
 
 
 class Record(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
@@ -110,6 +108,17 @@ class Transcript(Record, frozen=True):
         return [name for name, present in held.items() if present]
 
 
+class Problem(Record, frozen=True):
+    """Why a trial has no transcript.
+
+    It has *failed* if the provider was asked and gave none. Anything else leaves it *pending*.
+    """
+
+    status: Literal["failed", "pending"]
+    cause: str
+    message: str
+
+
 class AudioSource(Record, frozen=True):
     """An audio file, or a stretch of one."""
 
@@ -129,6 +138,8 @@ class AudioInfo(Record, frozen=True):
     duration_ms: int
     extension: str | None
     """The usual extension for these bytes, or None where they have to be converted for upload."""
+    problem: Problem | None = None
+    """Set if the check crashed. The fault may be ours, so the audio's trials are pending."""
 
 
 class Rendered(Record, frozen=True):
@@ -156,36 +167,27 @@ class ConditionInfo(Record, frozen=True):
     """What a results folder keeps about a condition."""
 
     category: str
-    difficulty: float | None = None
-    """Measured on this dataset, for a condition that has no published one."""
     twin: str | None = None
     """For a condition with an enhancer: the same one without it."""
     version: str | None = None
     """A hash of its enhancers' settings, code and models."""
+    audio_folder: str = ""
+    """Where its renderings were put, relative to the results folder."""
 
 
 class Clip(Record, frozen=True):
+    """One utterance or recording of a dataset. A clip of a comparison has no audio."""
+
     id: str
-    source: AudioSource
+    source: AudioSource = AudioSource("")
     languages: tuple[str, ...] = ()
     reference: Transcript | None = None
     fields: Json = msgspec.field(default_factory=dict)
     """The manifest's other fields, for slicing."""
     origin: str = ""
     """Where the manifest lists it, for messages."""
-
-
-class Trial(Record, frozen=True):
-    """One cell of a benchmark: one clip, under one condition, sent to one provider."""
-
-    provider: str
-    clip_id: str
-    condition: str = CLEAN
-    draw: int = 0
-
-    @property
-    def hearing(self) -> Hearing:
-        return self.clip_id, self.condition, self.draw
+    audio: AudioInfo = AudioInfo("", 0, None)
+    """Empty until the audio has been checked."""
 
 
 class Response(Record, frozen=True):
@@ -217,17 +219,6 @@ class Price(Record, frozen=True):
     """When it was read from its source."""
 
 
-class Problem(Record, frozen=True):
-    """Why a trial has no transcript.
-
-    It has *failed* if the provider was asked and gave none. Anything else leaves it *pending*.
-    """
-
-    status: Literal["failed", "pending"]
-    cause: str
-    message: str
-
-
 class ProviderInfo(Record, frozen=True):
     """What a results folder keeps about a provider."""
 
@@ -235,24 +226,8 @@ class ProviderInfo(Record, frozen=True):
     type: str
     settings: Json
     """Everything but the clip that decides its answers. Never a secret, a path or a limit."""
-    latency_kind: LatencyKind
+    latency_kind: LatencyKind | None
+    """None for the transcripts of a comparison, which nobody timed."""
     notes: str = ""
     price: Price | None = None
     """For a clip of unknown languages. Each response has its own cost."""
-
-
-class Entry(Record, frozen=True):
-    """All that is known of a trial. It has a transcript or a problem, never both."""
-
-    trial: Trial
-    problem: Problem | None = None
-    request: Json | None = None
-    key: str | None = None
-    response: Response | None = None
-    transcript: Transcript | None = None
-    scores: bytes | None = None
-    """The counts, as JSON."""
-
-    @property
-    def status(self) -> Status:
-        return self.problem.status if self.problem else "answered"

@@ -25,14 +25,18 @@ def check_counts(**counts: int | None) -> None:
             raise InputError(f"{name} must be at least 1")
 
 
-def choose_conditions(
-    specs: str | Sequence[str], settings: Config, cache: AnyPath | None, *, twins: bool = True
-) -> tuple["Catalog", Sequence["Condition"]]:
-    """The conditions that the SPECs stand for, saying which parts of a suite can't be run."""
+def make_catalog(settings: Config, cache: AnyPath | None = None) -> "Catalog":
     from csbench.conditions.catalog import Catalog
 
     named_cache = settings.optional_path(cache, "cache")
-    catalog = Catalog(settings.conditions, settings.folder, settings.enhancers, named_cache)
+    return Catalog(settings.conditions, settings.folder, settings.enhancers, named_cache)
+
+
+def choose_conditions(
+    specs: str | Sequence[str], settings: Config, cache: AnyPath | None, *, twins: bool = True
+) -> tuple["Catalog", Sequence["Condition"]]:
+    """Return the conditions that the SPECs stand for, and log any that can't be run here."""
+    catalog = make_catalog(settings, cache)
     selection = catalog.select(as_list(specs), twins=twins)
     for notice in selection.notices():
         log.info("%s", notice)

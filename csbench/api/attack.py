@@ -5,20 +5,19 @@ import re
 from pathlib import Path
 
 from csbench.api import AnyPath
-from csbench.api.arguments import check_counts
+from csbench.api.arguments import check_counts, make_catalog
 from csbench.api.config import load_config
 from csbench.attacks.jobs import VERSION, Utterance, Work
 from csbench.attacks.schedule import run_pgd, run_universal
 from csbench.attacks.target import find_target
 from csbench.conditions.attacks import Attack, AttackFolder, Method
-from csbench.conditions.catalog import Catalog
 from csbench.conditions.recipe import Resource, digest
 from csbench.conditions.scenarios import ATTACK_SNRS
 from csbench.errors import DatasetError, InputError, first_few
 from csbench.executors.cluster import open_pool
 from csbench.formats.datasets.read import read_dataset
-from csbench.records import AudioInfo, Clip, Record
-from csbench.runner.check import Unchecked, check_audio
+from csbench.records import Clip, Record
+from csbench.runner.check import checked_clips
 from csbench.storage.cache import Cache
 
 log = logging.getLogger("csbench")
@@ -66,9 +65,7 @@ async def attack(
     if method == "pgd" and (epochs or period_ms):
         raise InputError("epochs and a period are for the universal attack; pgd takes steps")
     settings = load_config(config)
-    catalog = Catalog(
-        settings.conditions, settings.folder, cache=settings.optional_path(cache, "cache")
-    )
+    catalog = make_catalog(settings, cache)
     key = f"{method}-{_label(name, str(model))}"
     problems: list[str] = []
     references = settings.optional_path(ground_truth, "ground_truth")
@@ -77,12 +74,12 @@ async def attack(
     folder = AttackFolder((catalog.attacks.homes[0] if cache else catalog.attacks) / key)
     async with open_pool(settings.cluster(cluster)) as pool:
         with Cache(settings.path(cache, "cache")) as opened:
-            audio = await check_audio(clips, opened, pool, problems)
+            clips = await checked_clips(clips, opened, pool, problems)
         if problems:
             raise DatasetError(problems)
-        left_out = {key: a.problem.message for key, a in audio.items() if isinstance(a, Unchecked)}
+        left_out = {c.id: c.audio.problem.message for c in clips if c.audio.problem}
         usable = (clip for clip in clips if clip.id not in left_out)
-        utterances = list({audio[c.id].hash: _utterance(c, audio[c.id]) for c in usable}.values())
+        utterances = list({c.audio.hash: _utterance(c) for c in usable}.values())
         target = find_target(str(model), device)
         made = method, target.name, target.revision, VERSION, catalog.settings.seed
         if method == "pgd":
@@ -121,7 +118,7 @@ def _label(name: str | None, model: str) -> str:
     return name.lower()
 
 
-def _utterance(clip: Clip, info: AudioInfo) -> Utterance:
+def _utterance(clip: Clip) -> Utterance:
     text = clip.reference.text if clip.reference and not clip.reference.is_wordless else None
     language = clip.languages[0] if len(clip.languages) == 1 else None
-    return Utterance(clip.id, Resource(clip.source, info.hash), text, language)
+    return Utterance(clip.id, Resource(clip.source, clip.audio.hash), text, language)

@@ -1,31 +1,33 @@
 """Every metric and report, for transcripts that the user already has."""
 
 import logging
-import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Unpack
 
-import msgspec
+from msgspec.structs import replace
 
 from csbench.api import AnyPath
 from csbench.api.config import load_config
-from csbench.api.scoring_options import ScoringOptions, scoring_settings, side_by_side
-from csbench.api.texts import as_transcript
+from csbench.api.publish import Summary, checked_scoring, publish
+from csbench.api.scoring_options import (
+    ScoringOptions,
+    as_transcript,
+    scoring_settings,
+    side_by_side,
+)
 from csbench.errors import DatasetError, InputError, counted, first_few
+from csbench.files import relative_path, storage_errors
 from csbench.formats.transcripts.read import Document, read_transcripts
-from csbench.records import Transcript, Trial
-from csbench.report.analysis import Analysis
-from csbench.report.grouping import Grouping
-from csbench.report.summary import Provenance, Summary, TrialResult
-from csbench.runner.bulk import BulkScorer
-from csbench.scoring.languages import languages_of
-from csbench.scoring.scorer import Scorer
-from csbench.storage.views import timestamp
-from csbench.text.alignment import Alignment
+from csbench.records import Clip, Transcript
+from csbench.runner.scoring import set_scoring
+from csbench.runner.transcripts import PoolIfWorthIt, add_transcripts
+from csbench.storage.clips import Origin
+from csbench.storage.opening import holds_comparison, reserved, save_store, scratch_store
+from csbench.storage.results import STORE, Results
+from csbench.storage.views import protect_inputs
 from csbench.text.languages import language_codes
-from csbench.version import __version__
 
 log = logging.getLogger("csbench")
 
@@ -41,139 +43,116 @@ def compare(
     config: AnyPath | None = None,
     **options: Unpack[ScoringOptions],
 ) -> Summary:
-    """Score each hypothesis against the reference, pairing by id. `output` gets the reports."""
-    return Comparing(reference, hypotheses, languages, output, config, **options).summary
+    """Score transcripts that you already have against their references, and return a summary.
+
+    Transcripts pair by id. A reference with no transcript counts as a failed trial.
+
+    Args:
+        reference: A file or a folder of transcripts, or a dictionary of texts by id.
+        *hypotheses: One of the same for each system, which is named after its file or folder.
+        languages: Those spoken, such as `"en,es"`. By default, the reference's own.
+        output: A results folder to write, which `write_report`, `gate` and the rest can read.
+        config: The settings file.
+        **options: How to score: see `ScoringOptions`.
+
+    >>> summary = compare({"a": "uno dos", "b": "tres"}, {"b": "3", "a": "uno"}, languages="es")
+    >>> summary.systems[0].wer.errors, summary.systems[0].wer.reference_length
+    (1, 3)
+    """
+    return compare_into_store(reference, hypotheses, languages, output, config, **options)[0]
 
 
-class Comparing:
-    """A comparison, which keeps its texts so that their alignments can be shown."""
+def compare_into_store(
+    reference: Source,
+    hypotheses: Sequence[Source],
+    languages: str | Sequence[str],
+    output: AnyPath | None,
+    config: AnyPath | None,
+    **options: Unpack[ScoringOptions],
+) -> tuple[Summary, Results]:
+    """As `compare`, and return the store too, which has the texts."""
+    settings = scoring_settings(options, load_config(config))
+    if output or settings.normalizers[0] == "spoken":
+        settings = side_by_side(settings)
+    results = scratch_store(Path(output or "."))
+    with PoolIfWorthIt(settings) as workers, storage_errors("the temporary folder"):
+        workers.expect(sum(map(_size, [reference, *hypotheses])))
+        clips, heard = _read_all(reference, hypotheses, language_codes(languages))
+        set_scoring(results, settings, is_kept=bool(output))
+        add_transcripts(results, clips, heard, settings, workers)
+    del clips, heard
+    results.set_setting("scoring", settings := checked_scoring(results, settings))
+    results.set_setting("dataset", _origin(reference, results.folder))
+    if not output:
+        return replace(publish(results, settings, None), folder=None), results
+    from csbench.report.write import ReportSettings
 
-    def __init__(
-        self,
-        reference: Source,
-        hypotheses: Sequence[Source],
-        languages: str | Sequence[str],
-        output: AnyPath | None,
-        config: AnyPath | None,
-        **options: Unpack[ScoringOptions],
-    ) -> None:
-        settings = scoring_settings(options, load_config(config))
-        if output or settings.normalizers[0] == "spoken":
-            settings = side_by_side(settings)
-        self._scorer = Scorer(settings)
-        self._languages = language_codes(languages)
-        with BulkScorer(settings) as bulk:
-            bulk.expect(sum(map(_size, [reference, *hypotheses])))
-            problems: list[str] = []
-            self._references = _read(reference, problems, hypothesis=False)
-            sources = dict(zip(_names(hypotheses), hypotheses, strict=True))
-            read = {name: _read(each, problems, hypothesis=True) for name, each in sources.items()}
-            if problems:
-                raise DatasetError(problems)
-            if self._languages:
-                self._references = {
-                    key: msgspec.structs.replace(each, languages=self._languages)
-                    for key, each in self._references.items()
-                }
-            grouping = Grouping(self._references.values(), settings)
-            self._heard = {name: self._paired(name, each) for name, each in read.items()}
-            trials = self._trials(bulk)
-        folder = Path(output).absolute() if output else None
-        self.summary = Analysis(trials, grouping, {}, self._provenance(reference)).summary(folder)
-        if folder:
-            self._write(folder)
+    with reserved(results.folder):
+        if Results.exists(results.folder) and not holds_comparison(results.folder):
+            raise InputError(f"{output} already holds {STORE}, from a run: choose another --output")
+        sources = (each for each in [reference, *hypotheses] if not isinstance(each, Mapping))
+        protect_inputs(results, *map(Path, sources))
+        with storage_errors(f"the folder {output}"):
+            save_store(results)
+        return publish(results, settings, ReportSettings(reusable=False)), results
 
-    def alignment(self, trial: Trial) -> Alignment:
-        reference, heard = self._references[trial.clip_id], self._heard[trial.provider]
-        said = reference.transcript
-        return self._scorer.align(said, heard[trial.clip_id], reference.languages)[0].alignment
 
-    def _write(self, folder: Path) -> None:
-        from csbench.report.evidence import Evidence
-        from csbench.report.html.page import PageOptions
-        from csbench.report.write import claim_folder, write_reports
-
-        references, heard = self._references, self._heard
-
-        def transcripts(trials: Sequence[Trial]) -> list[Transcript | None]:
-            return [heard[each.provider].get(each.clip_id) for each in trials]
-
-        evidence = Evidence(
-            lambda key: (references[key].transcript, references[key].languages),
-            lambda trials: [each.text if each else None for each in transcripts(trials)],
-            transcripts,
-            lambda: self._scorer,
+def _read_all(
+    reference: Source, hypotheses: Sequence[Source], languages: tuple[str, ...]
+) -> tuple[list[Clip], dict[str, dict[str, Transcript]]]:
+    """The clips, and each system's transcripts by clip id."""
+    problems: list[str] = []
+    references = _read(reference, problems, hypothesis=False)
+    sources = dict(zip(_names(hypotheses), hypotheses, strict=True))
+    read = {name: _read(each, problems, hypothesis=True) for name, each in sources.items()}
+    if problems:
+        raise DatasetError(problems)
+    clips = [
+        Clip(
+            key,
+            languages=languages or each.languages,
+            reference=each.transcript,
+            fields=each.fields,
         )
-        claim_folder(folder)
-        write_reports(self.summary, evidence, folder, PageOptions())
+        for key, each in references.items()
+    ]
+    return clips, {name: _paired(name, references, each) for name, each in read.items()}
 
-    def _paired(self, name: str, documents: Mapping[str, Document]) -> dict[str, Transcript]:
-        """Two single texts are a pair, if either has no id but its file's name."""
-        references = self._references
-        if len(references) == len(documents) == 1:
-            [said], [heard] = references.values(), documents.values()
-            if said.named_after_file or heard.named_after_file:
-                return {said.id: heard.transcript}
-        if references.keys().isdisjoint(documents):
-            raise InputError(
-                f"no id of {name} ({first_few(documents)}) is in the reference "
-                f"({first_few(references)})"
-            )
-        if references.keys() != documents.keys():
-            for ids, fate in (
-                (
-                    [key for key in references if key not in documents],
-                    "no transcript, so counted as failed",
-                ),
-                ([key for key in documents if key not in references], "no reference, so left out"),
-            ):
-                if ids:
-                    log.warning(
-                        "%s: %s with %s: %s.", name, counted(len(ids), "id"), fate, first_few(ids)
-                    )
-        return {key: each.transcript for key, each in documents.items()}
 
-    def _trials(self, bulk: BulkScorer) -> list[TrialResult]:
-        references = self._references
-        scores = bulk.score(
-            [
-                (
-                    each.transcript,
-                    [heard.get(key) for heard in self._heard.values()],
-                    each.languages,
+def _origin(reference: Source, folder: Path) -> Origin:
+    """`score` reads the references again from where they are."""
+    if isinstance(reference, Mapping):
+        return Origin("reference")
+    place = relative_path(Path(reference).resolve(), folder.resolve())
+    return Origin(_names([reference])[0], corrections=place)
+
+
+def _paired(
+    name: str, references: Mapping[str, Document], documents: Mapping[str, Document]
+) -> dict[str, Transcript]:
+    """Two single texts are a pair, if either has no id but its file's name."""
+    if len(references) == len(documents) == 1:
+        [said], [heard] = references.values(), documents.values()
+        if said.named_after_file or heard.named_after_file:
+            return {said.id: heard.transcript}
+    if references.keys().isdisjoint(documents):
+        raise InputError(
+            f"no id of {name} ({first_few(documents)}) is in the reference "
+            f"({first_few(references)})"
+        )
+    if references.keys() != documents.keys():
+        for ids, fate in (
+            (
+                [key for key in references if key not in documents],
+                "no transcript, so counted as failed",
+            ),
+            ([key for key in documents if key not in references], "no reference, so left out"),
+        ):
+            if ids:
+                log.warning(
+                    "%s: %s with %s: %s.", name, counted(len(ids), "id"), fate, first_few(ids)
                 )
-                for key, each in references.items()
-            ]
-        )
-        missing = "missing", "there is no transcript with this id"
-        return [
-            TrialResult(Trial(name, key), "answered", own[at], capabilities=_held(heard[key]))
-            if key in heard
-            else TrialResult(Trial(name, key), "failed", own[at], None, *missing)
-            for at, (name, heard) in enumerate(self._heard.items())
-            for key, own in zip(references, scores, strict=True)
-        ]
-
-    def _provenance(self, reference: Source) -> Provenance:
-        documents = self._references.values()
-        each = {languages_of(document.transcript, document.languages) for document in documents}
-        languages = tuple(sorted({code for codes in each for code in codes}))
-        return Provenance(
-            csbench=__version__,
-            generated_at=timestamp(time.time()),
-            dataset="reference" if isinstance(reference, Mapping) else _names([reference])[0],
-            clips=len(documents),
-            audio_seconds=None,
-            languages=languages,
-            synthetic_clips=0,
-            scoring=self._scorer.signed(languages),
-            providers=[],
-        )
-
-
-def _held(transcript: Transcript) -> tuple[str, ...]:
-    is_annotated = transcript.segments or transcript.turns or transcript.languages
-    return tuple(transcript.capabilities()) if is_annotated else ()
+    return {key: each.transcript for key, each in documents.items()}
 
 
 def _read(source: Source, problems: list[str], *, hypothesis: bool) -> dict[str, Document]:

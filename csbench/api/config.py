@@ -59,7 +59,15 @@ class Config(msgspec.Struct, frozen=True):
         return self.file.parent
 
     def path(self, given: str | os.PathLike[str] | None, setting: str) -> Path:
-        return self.optional_path(given, setting) or Path(_DEFAULT_PATHS[setting])
+        """Return the path that an argument gives, or else the config, or else the default.
+
+        The default cache is beside the config, so that it is the same from any working folder. One
+        in the working folder is used only while there is none there.
+        """
+        default = Path(_DEFAULT_PATHS[setting])
+        if setting == "cache" and (_is_cache(self.folder / default) or not _is_cache(default)):
+            default = self.folder / default
+        return self.optional_path(given, setting) or default
 
     def cluster(self, given: str | None) -> str | None:
         """An empty address stands for this machine, whatever the config says."""
@@ -90,6 +98,10 @@ def load_config(given: str | os.PathLike[str] | None) -> Config:
         for name, entry in file.providers.items()
     }
     return Config(path, file.run, file.scoring, providers, file.conditions, file.enhancers)
+
+
+def _is_cache(folder: Path) -> bool:
+    return (folder / "cache.db").exists()
 
 
 def _load_variables(path: Path) -> None:

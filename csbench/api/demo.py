@@ -19,7 +19,15 @@ _IGNORED = ".env\ncache/\nresults/\n"
 
 
 def init(folder: AnyPath) -> None:
-    """Write the demo dataset and a commented config. No existing file is ever overwritten."""
+    """Write the demo dataset and a commented config. No existing file is ever overwritten.
+
+    Args:
+        folder: Where to write them. It is made if it doesn't exist.
+
+    >>> init("demo")
+    >>> Path("demo/data/manifest.json").exists()
+    True
+    """
     package = Path(__file__).parents[1]
     home = package / "demo" if (package / "demo").is_dir() else package.parent  # wheel, or clone
     target = Path(folder)

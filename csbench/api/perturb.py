@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import msgspec
@@ -18,14 +19,14 @@ from csbench.conditions.recipe import Recipe, digest
 from csbench.conditions.render import render
 from csbench.conditions.rendering import retime
 from csbench.errors import DatasetError, InputError, counted, first_few
-from csbench.executors import Crash, Pool, on_coordinator
+from csbench.executors import Crash, Pool, each_in_pool, on_coordinator
 from csbench.executors.cluster import open_pool
 from csbench.files import pretty_json, storage_errors, write_file
 from csbench.formats.datasets import audio_folder_export as export
 from csbench.formats.datasets.read import read_dataset
 from csbench.records import Clip, Json, Label, Record
-from csbench.runner.busy import each_with_notices
-from csbench.runner.check import check_audio
+from csbench.runner.check import checked_clips
+from csbench.runner.progress import counter
 from csbench.runner.render import batch_size
 from csbench.storage.cache import Cache
 from csbench.storage.names import FolderNames
@@ -71,9 +72,24 @@ async def perturb(
     config: AnyPath | None = None,
     limit: int | None = None,
 ) -> Perturbed:
-    """Write the clips under each condition. The arguments are those of `csbench perturb`.
+    """Write a dataset's clips under each condition, as a dataset for csbench or Hugging Face.
 
-    No file is ever replaced: `output` is new, empty, or holds an earlier try at the same work.
+    No file is ever replaced.
+
+    Args:
+        manifest: The dataset. None stands for the config's, or else `data/manifest.json`.
+        conditions: Such as `gnoise:3`, `gnoise` for every severity, or the suite `srb`.
+        output: A folder that is new or empty, or holds an earlier try at the same work.
+        ground_truth: References that outrank the dataset's.
+        cache: The folder that attacks are read from.
+        cluster: The address of a Dask scheduler, whose workers do the rendering.
+        config: The settings file.
+        limit: Write only the first so many clips.
+
+    >>> import asyncio, csbench
+    >>> csbench.init(".")
+    >>> asyncio.run(csbench.perturb("data/manifest.json", "gain", "louder", limit=2)).written
+    8
     """
     check_counts(limit=limit)
     settings = load_config(config)
@@ -84,15 +100,15 @@ async def perturb(
     clips = read_dataset(settings.path(manifest, "manifest"), references, problems)
     async with open_pool(settings.cluster(cluster)) as pool:
         with scratch_folder() as scratch, Cache(scratch) as store:
-            audio = await check_audio(clips, store, pool, problems)
+            clips = await checked_clips(clips, store, pool, problems)
         if problems:
             raise DatasetError(problems)
-        planner = Planner(catalog, chosen, clips, audio)
+        planner = Planner(catalog, chosen, clips)
         items = _plan(planner, chosen, clips[:limit])
         with storage_errors(str(folder)):
             _claim(folder, items)
             log.info("Rendering %s.", counted(len(items), "file"))
-            longest_ms = max(info.duration_ms for info in audio.values())
+            longest_ms = max(clip.audio.duration_ms for clip in clips)
             outcomes = await _render_all(items, folder.absolute() / "audio", longest_ms, pool)
             _describe(folder, items, outcomes, catalog.settings.seed)
     left_out = len(clips[:limit]) * len(chosen) - len(outcomes)
@@ -103,9 +119,11 @@ def _plan(planner: Planner, conditions: Sequence[Condition], clips: Sequence[Cli
     folders, files = FolderNames(()), FolderNames(())
     homes = {each.name: export.unsplit(folders.claim(each.name)) for each in conditions}
     stems = {clip.id: export.unsplit(files.claim(clip.id)) for clip in clips}
+    wanted = product(clips, conditions, [0])
     return [
-        _Item(clip, name, recipe, f"{homes[name]}/{stems[clip.id]}")
-        for clip, name, _, recipe in planner.recipes(conditions, clips)
+        _Item(clip, condition.name, recipe, f"{homes[condition.name]}/{stems[clip.id]}")
+        for clip, condition, _, recipe in planner.recipes(wanted, len(clips) * len(conditions))
+        if recipe
     ]
 
 
@@ -129,18 +147,19 @@ async def _render_all(
     items: Sequence[_Item], home: Path, longest_ms: int, pool: Pool
 ) -> dict[str, _Outcome]:
     """By stem, those that were written."""
-    outcomes = {}
+    outcomes, count_one = {}, counter(len(items))
 
     def keep(job: tuple[Recipe, str], outcome: _Outcome | Crash) -> None:
         if isinstance(outcome, Crash):
             log.warning("Left out %s: %s.", job[1], outcome)
         else:
             outcomes[job[1]] = outcome
+        count_one()
 
     for where, is_local in ((pool, False), (pool.local, True)):
         jobs = [(item.recipe, item.stem) for item in items if stays_here(item.recipe) == is_local]
         size = batch_size(len(jobs), longest_ms, where)
-        await each_with_notices(where, partial(_render_to, home), jobs, keep, size)
+        await each_in_pool(where, partial(_render_to, home), jobs, keep, size)
     return outcomes
 
 

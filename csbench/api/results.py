@@ -2,30 +2,35 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from msgspec.structs import replace
 
+from csbench.analysis.summarize import dataset_name, stored_scoring
+from csbench.analysis.systems import pool_systems
+from csbench.analysis.table import Table
 from csbench.api import AnyPath
 from csbench.api.config import load_config
+from csbench.api.publish import Summary, checked_scoring, publish
 from csbench.api.scoring_options import ScoringOptions, scoring_settings, side_by_side
 from csbench.errors import InputError
-from csbench.report.analysis import Analysis
-from csbench.report.evidence import stored_evidence
-from csbench.report.grouping import Grouping
-from csbench.report.html.page import PageOptions
-from csbench.report.load import dataset_languages, load_analysis, stored_scoring, summarize
-from csbench.report.summary import Summary
-from csbench.report.write import write_reports
 from csbench.scoring.scorer import Scorer
 from csbench.scoring.settings import ScoringSettings
 from csbench.storage.opening import open_results
+from csbench.storage.ownership import EXPORT
 from csbench.storage.results import Results
+
+if TYPE_CHECKING:
+    from csbench.report.write import ReportSettings
 
 
 class ReportOptions(TypedDict, total=False):
+    """What a summary can be given that needs no scoring again."""
+
     by: str | Sequence[str]
+    """Fields of the manifest to slice the results on."""
     cluster_by: str | None
+    """The field whose values the intervals treat as independent."""
     include: Sequence[AnyPath]
     """Results folders of runs with a `scenario`, to set against this one's clean audio."""
 
@@ -36,9 +41,20 @@ def load_results(
     config: AnyPath | None = None,
     **options: Unpack[ReportOptions],
 ) -> Summary:
-    """Summarise a results folder, changing nothing in it."""
+    """Return the summary of a results folder, changing nothing in it.
+
+    Args:
+        results: The folder. By default, the config's `output`, or else `results`.
+        config: The settings file.
+        **options: See `ReportOptions`.
+
+    >>> import csbench
+    >>> _ = csbench.compare({"a": "one two"}, {"a": "one"}, output="results")
+    >>> csbench.load_results("results").systems[0].wer.rate
+    0.5
+    """
     with open_results(load_config(config).path(results, "output"), write=False) as opened:
-        return _summary(opened, options)
+        return _publish(opened, options, None)
 
 
 def write_report(
@@ -49,13 +65,25 @@ def write_report(
     config: AnyPath | None = None,
     **options: Unpack[ReportOptions],
 ) -> Summary:
-    """Write a results folder's reports again. `details` is how many clips the page aligns."""
-    page = PageOptions(embed_audio, details)
+    """Write a results folder's reports again, and return its summary.
+
+    Args:
+        results: The folder. By default, the config's `output`, or else `results`.
+        embed_audio: Put the audio inside report.html.
+        details: How many of the worst clips the page aligns, whatever its size then is.
+        config: The settings file.
+        **options: See `ReportOptions`.
+
+    >>> import csbench
+    >>> _ = csbench.compare({"a": "one two"}, {"a": "one"}, output="results")
+    >>> (csbench.write_report("results", details=1).folder / "report.html").exists()
+    True
+    """
+    from csbench.report.write import ReportSettings
+
+    reports = ReportSettings(embed_audio, details, trusted=False, reusable=False)
     with open_results(load_config(config).path(results, "output")) as opened:
-        summary = _summary(opened, options)
-        evidence = stored_evidence(opened, summary.provenance.scoring, trusted=False)
-        write_reports(summary, evidence, opened.folder, page)
-        return summary
+        return _publish(opened, options, reports)
 
 
 def export_srb(
@@ -65,18 +93,29 @@ def export_srb(
     dataset: str | None = None,
     config: AnyPath | None = None,
 ) -> Path:
-    """Write Speech Robust Bench's CSV files and per-utterance tables, and give their folder."""
+    """Write Speech Robust Bench's CSV files and per-utterance tables, and return their folder.
+
+    Args:
+        results: The results folder. By default, the config's `output`, or else `results`.
+        output: Where to write, in place of any earlier export. By default, `srb-export` in it.
+        dataset: The value of the column `dataset`. By default, the manifest's folder.
+        config: The settings file.
+
+    >>> import csbench
+    >>> _ = csbench.compare({"a": "one two"}, {"a": "one"}, output="results")
+    >>> min(path.name for path in csbench.export_srb("results").iterdir())
+    'collated_PertRob_results.csv'
+    """
     from csbench.report import srb_export
 
     with open_results(load_config(config).path(results, "output"), write=False) as opened:
         stored = stored_scoring(opened)
-        scorer = Scorer(
-            scoring_settings({}, None, replace(stored, normalizers=stored.normalizers[:1]))
-        )
-        analysis = load_analysis(opened, stored)
-        name = dataset or analysis.provenance.dataset.partition("/")[0]
-        folder = Path(output) if output else opened.folder / "srb-export"
-        srb_export.export_srb(opened, analysis.rows.values(), scorer, name, folder)
+        main = replace(stored, normalizers=stored.normalizers[:1])
+        scorer = Scorer(scoring_settings({}, None, main))
+        systems = pool_systems(Table(opened, stored)).get("", {}).values()
+        name = dataset or dataset_name(opened).partition("/")[0]
+        folder = Path(output) if output else opened.folder / EXPORT
+        srb_export.export_srb(opened, systems, scorer, name, folder)
         return folder
 
 
@@ -89,56 +128,61 @@ async def rescore(
     config: AnyPath | None = None,
     **options: Unpack[ScoringOptions],
 ) -> Summary:
-    """Score a results folder again, with the current references, and refresh its reports."""
+    """Score a results folder with the current references, refresh its reports, and summarise it.
+
+    Only trials whose reference, settings or scoring code have changed are scored again.
+
+    Args:
+        results: The folder. By default, the config's `output`, or else `results`.
+        ground_truth: References that outrank the dataset's, from now on.
+        embed_audio: Put the audio inside report.html.
+        cluster: The address of a Dask scheduler, whose workers do the scoring.
+        config: The settings file.
+        **options: How to score: see `ScoringOptions`. One that is left out stays as it was.
+
+    >>> import asyncio, csbench
+    >>> csbench.compare({"a": "two cats"}, {"a": "2 cats"}, output="results").systems[0].wer.errors
+    0
+    >>> asyncio.run(csbench.rescore("results", normalizer="basic")).systems[0].wer.errors
+    1
+    """
     from csbench.executors.cluster import open_pool
-    from csbench.runner.dataset import update_references
-    from csbench.runner.schedule import score_unscored
-    from csbench.runner.settle import take_up_again
+    from csbench.report.write import ReportSettings
+    from csbench.runner.dataset import reload_dataset
+    from csbench.runner.recorder import score_stored
+    from csbench.runner.scoring import ScoringTask, set_scoring, unscored
+    from csbench.storage.views import remove_stale_views
 
     settings = load_config(config)
     with open_results(settings.path(results, "output")) as opened:
-        scoring = scoring_settings(options, settings, stored_scoring(opened))
+        scoring = side_by_side(scoring_settings(options, settings, stored_scoring(opened)))
         async with open_pool(settings.cluster(cluster)) as pool:
-            update_references(opened, Path(ground_truth) if ground_truth else None)
-            scoring = apply_scoring(opened, scoring)
-            opened.forget_scores()
-            take_up_again(opened)
-            await score_unscored(opened, scoring, pool)
-        return publish(opened, scoring, embed_audio=embed_audio)
+            with opened.transaction():
+                reload_dataset(opened, Path(ground_truth) if ground_truth else None)
+                set_scoring(opened, scoring := checked_scoring(opened, scoring))
+                task = ScoringTask.of(opened, scoring, {})
+                if task.own_code:  # which may read files that its signature knows nothing of
+                    opened.db.execute("DELETE FROM counts")
+            remove_stale_views(opened)
+            await score_stored(opened, task, unscored(opened), pool)
+        return publish(opened, scoring, ReportSettings(embed_audio))
 
 
-def apply_scoring(results: Results, settings: ScoringSettings) -> ScoringSettings:
-    """Check the settings against the folder's dataset, complete them, and record them there."""
-    Grouping(results.clips.values(), settings)
-    settings = Scorer(side_by_side(settings)).signed(dataset_languages(results))
-    results.set_scoring(settings)
-    return settings
-
-
-def publish(results: Results, settings: ScoringSettings, *, embed_audio: bool = False) -> Summary:
-    """Write the reports of results that have just been scored with these settings."""
-    summary = summarize(results, settings)
-    evidence = stored_evidence(results, settings, trusted=True)
-    page = PageOptions(embed_audio)
-    write_reports(summary, evidence, results.folder, page, reuse=not embed_audio)
-    return summary
-
-
-def _summary(results: Results, options: ReportOptions) -> Summary:
+def _publish(results: Results, options: ReportOptions, reports: "ReportSettings | None") -> Summary:
     stored = stored_scoring(results)
     asked = scoring_settings({"by": options.get("by"), "cluster_by": options.get("cluster_by")})
     settings = replace(
         stored, by=asked.by or stored.by, cluster_by=asked.cluster_by or stored.cluster_by
     )
     others = dict(_scenario(Path(each), settings) for each in options.get("include", ()))
-    return summarize(results, settings, others)
+    return publish(results, settings, reports, others)
 
 
-def _scenario(folder: Path, settings: ScoringSettings) -> tuple[str, Analysis]:
+def _scenario(folder: Path, settings: ScoringSettings) -> tuple[str, Table]:
     with open_results(folder, write=False) as other:
         own, name = stored_scoring(other), other.setting("scenario", str)
         if not name:
             raise InputError(f"{folder} was not run with --scenario")
         if (own.normalizers[0], own.text) != (settings.normalizers[0], settings.text):
             raise InputError(f"{folder} is normalised differently: score both the same way first")
-        return name, load_analysis(other, own)
+        return name, Table(other, own)

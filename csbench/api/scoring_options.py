@@ -14,24 +14,33 @@ from csbench.api.config import Config, Section
 from csbench.errors import InputError, about_settings, is_unicode
 from csbench.formats.files import read_text
 from csbench.formats.limits import LARGEST_SETTINGS
-from csbench.records import Json
+from csbench.records import Json, Transcript
 from csbench.scoring.settings import ALWAYS_SHOWN, ScoringSettings
 from csbench.text.languages import language_code
 from csbench.text.registry import canonical_name, load_normalizer
 
 
 class ScoringOptions(TypedDict, total=False):
+    """The keywords of every function that scores. `[scoring]` in the config has the same."""
+
     normalizer: str | Sequence[str] | None
-    """Every metric uses the first. WER is shown under each."""
+    """What counts as the same words. Every metric uses the first, and WER is shown under each."""
     punctuation: str | None
+    """The characters that `basic` and `spoken` remove, in place of all punctuation."""
     equivalents: Sequence[Sequence[str]] | None
+    """Groups of spellings that `spoken` takes as the same speech."""
     collar: float | None
+    """The seconds that DER leaves out on each side of a turn's boundary."""
     switch_tolerance: int | None
+    """How many words a provider's language switch may be off by."""
     matrix_language: str | None
+    """The language that the others are embedded in. By default, each clip's commonest."""
     terms: AnyPath | Sequence[str] | None
-    """A list, or a file with one on each line."""
+    """Key terms to score: a list, or a file with one on each line."""
     by: str | Sequence[str] | None
+    """Fields of the manifest to slice the results on."""
     cluster_by: str | None
+    """The field whose values the intervals treat as independent."""
 
 
 class _Checked(Section, frozen=True):
@@ -70,6 +79,15 @@ def scoring_settings(
 def side_by_side(settings: ScoringSettings) -> ScoringSettings:
     """Reports always show WER under `spoken` and `basic` too."""
     return replace(settings, normalizers=tuple(dict.fromkeys(settings.normalizers + ALWAYS_SHOWN)))
+
+
+def as_transcript(given: object) -> Transcript:
+    if isinstance(given, str):
+        return Transcript(given)
+    if isinstance(given, Transcript):
+        return given
+    kind = type(given).__name__
+    raise TypeError(f"expected two texts, two Transcripts or two Paths, not a {kind}")
 
 
 def _checked(values: Json, where: str, folder: Path) -> Json:

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Unpack
 
-from csbench.api.scoring_options import ScoringOptions, scoring_settings
+from msgspec.structs import replace
+
+from csbench.api.scoring_options import ScoringOptions, as_transcript, scoring_settings
 from csbench.records import Transcript
 from csbench.scoring.scorer import Scorer
 from csbench.scoring.scores import Scores
@@ -21,9 +23,15 @@ def score(
     languages: str | Sequence[str] = (),
     **options: Unpack[ScoringOptions],
 ) -> Scores:
-    """Score two texts or `Transcript`s, or two `Path`s to files or folders.
+    """Score one transcript against its reference, and return the counts of every metric.
 
     Pool the results of several calls with `+`; never average their rates.
+
+    Args:
+        reference: What was said: a text, a `Transcript`, or the `Path` of a file or a folder.
+        hypothesis: What was heard. It is a `Path` if the reference is one.
+        languages: Those spoken, such as `["es", "en"]` or `"es,en"`.
+        **options: How to score: see `ScoringOptions`.
 
     >>> score("a las tres", "A las 3.", languages=["es", "en"]).wer.errors
     0
@@ -32,7 +40,8 @@ def score(
         from csbench.api.compare import compare
 
         summary = compare(reference, hypothesis, languages=languages, **options)
-        return summary.systems[0].scores or Scores()
+        lost = tuple(span for trial in summary.trials if trial.scores for span in trial.scores.lost)
+        return replace(summary.systems[0].scores or Scores(), lost=lost, profile=summary.profile)
     if options.keys() <= {"normalizer"} and isinstance(
         name := options.get("normalizer"), str | None
     ):
@@ -41,15 +50,6 @@ def score(
         scorer = Scorer(scoring_settings(options))
     said, heard = as_transcript(reference), as_transcript(hypothesis)
     return scorer.score(said, heard, language_codes(languages))[0]
-
-
-def as_transcript(given: object) -> Transcript:
-    if isinstance(given, str):
-        return Transcript(given)
-    if isinstance(given, Transcript):
-        return given
-    kind = type(given).__name__
-    raise TypeError(f"expected two texts, two Transcripts or two Paths, not a {kind}")
 
 
 @lru_cache(maxsize=16)

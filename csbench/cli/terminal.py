@@ -5,12 +5,13 @@ import re
 import shutil
 import sys
 import textwrap
+from contextlib import suppress
 from typing import TYPE_CHECKING, NoReturn
 
 import click
 
 if TYPE_CHECKING:
-    from csbench.report.summary import Summary
+    from csbench.analysis.summary import Summary
     from csbench.report.tables import Table
 
 _UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -25,7 +26,8 @@ def printable(text: str) -> str:
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # `print` looks up stderr afresh, which a live display replaces while it is showing.
-        print(printable(record.getMessage()), file=sys.stderr, flush=True)
+        with suppress(OSError):  # a terminal that has closed must not cut short the run's stopping
+            print(printable(record.getMessage()), file=sys.stderr, flush=True)
 
 
 def show_notices() -> None:

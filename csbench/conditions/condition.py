@@ -96,6 +96,11 @@ class Condition(Record, frozen=True):
         return any(step.perturbation.keep for step in self.steps)
 
     @property
+    def is_fixed(self) -> bool:
+        """Whether it reads nothing but a clip's audio, and always gives the same for that."""
+        return not self.keep and not any(step.perturbation.needs for step in self.steps)
+
+    @property
     def needs_pool(self) -> bool:
         return any(step.perturbation.needs == "speakers" for step in self.steps)
 

@@ -2,8 +2,9 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import astuple, replace
@@ -13,12 +14,13 @@ from csbench.conditions.attacks import AttackFolder
 from csbench.conditions.catalog import Catalog
 from csbench.conditions.condition import Condition, Step
 from csbench.conditions.enhancers.preparation import Prepared
-from csbench.conditions.pool import Pool, choose_pool
+from csbench.conditions.enhancers.settings import Folder
+from csbench.conditions.pool import VoicePool, choose_pool
 from csbench.conditions.recipe import Action, Recipe, Resource, digest
 from csbench.conditions.resources import find_code, resource
 from csbench.conditions.voices import DEFAULT_VOICES, cast, voice_files
 from csbench.errors import InputError, first_few
-from csbench.records import AudioInfo, Clip, ConditionInfo
+from csbench.records import Clip, ConditionInfo
 from csbench.text.languages import language_code
 
 log = logging.getLogger("csbench")
@@ -33,12 +35,18 @@ class Planner:
         self,
         catalog: Catalog,
         conditions: Sequence[Condition],
-        clips: Sequence[Clip],
-        audio: Mapping[str, AudioInfo],
+        clips: Iterable[Clip],
         pool: Sequence[str] | None = None,
     ) -> None:
-        """`audio` is by clip id. What would stop a condition for every clip is raised here."""
-        self._catalog, self._audio = catalog, audio
+        """Raise whatever would stop a condition for every clip.
+
+        `clips` is the whole dataset, checked. It is read only if a condition draws on it.
+        """
+        self._catalog = catalog
+        enhancers = {name: catalog.enhancers[name] for c in conditions for name in c.enhancers}
+        needs_pool = any(condition.needs_pool for condition in conditions)
+        is_drawn_on = needs_pool or any(isinstance(each, Folder) for each in enhancers.values())
+        dataset = list(clips) if is_drawn_on else []
         self._resource, self._files, self._responses, self._code, self._voice = (
             cache(resource),
             cache(self._list_files),
@@ -51,19 +59,16 @@ class Planner:
             language_code(tag): [names] if isinstance(names, str) else names
             for tag, names in catalog.settings.voices.items()
         }
-        if not pool and any(condition.needs_pool for condition in conditions):
-            pool = choose_pool(clips, audio)
-        self.pool = tuple(pool or ())
+        self.pool = tuple(pool or (choose_pool(dataset) if needs_pool else ()))
         """For `background_voice`. Store it, and hand it back whenever this dataset is planned."""
-        self._pool = Pool(self.pool, clips if pool else (), audio)
+        self._pool = VoicePool(self.pool, dataset)
         for each in (step.perturbation for condition in conditions for step in condition.steps):
             if each.needs == "code":
                 self._code(each.key)
             elif catalog.place(each.key):
                 self._files(each.key)
         self._enhancers = {
-            name: Prepared(name, catalog.enhancers[name], catalog.folder, clips)
-            for name in dict.fromkeys(name for each in conditions for name in each.enhancers)
+            name: Prepared(name, each, catalog.folder, dataset) for name, each in enhancers.items()
         }
 
     def describe(self, condition: Condition) -> ConditionInfo:
@@ -72,29 +77,53 @@ class Planner:
         version = digest([self._enhancers[name].version for name in condition.enhancers])
         return ConditionInfo(condition.category, twin=condition.twin.name, version=version[:16])
 
-    def recipes(
-        self, conditions: Sequence[Condition], clips: Sequence[Clip], draws: int = 1
-    ) -> Iterator[tuple[Clip, str, int, Recipe]]:
-        """Each clip with a condition's name, a draw and its recipe. A clip's stand together, so
-        that a worker decodes it once. What a clip can't take is left out, with a warning.
+    def key(self, condition: Condition) -> str:
+        """Return a hash of the condition's steps, their settings, their code and the seed.
+
+        If the condition `is_fixed`, this and a clip's audio are all that decide a recipe.
         """
-        cells = [(c, c.name, draw) for c in conditions for draw in range(draws if c.random else 1)]
+        facts: list[object] = [self._catalog.settings.seed if condition.random else None]
+        for step in condition.steps:
+            each = step.perturbation
+            facts += [
+                each.key,
+                each.effect,
+                each.version,
+                each.rate,
+                each.levels[step.severity - 1],
+            ]
+            if each.needs == "code":
+                facts.append(self._code(each.key)[1].hash)
+            elif each.key in self._enhancers:
+                facts.append(self._enhancers[each.key].version)
+            elif self._catalog.place(each.key):
+                facts.append([Path(file).name for file in self._files(each.key)])
+        return digest(facts)[:16]
+
+    def recipes(
+        self, wanted: Iterable[tuple[Clip, Condition, int]], total: int
+    ) -> Iterator[tuple[Clip, Condition, int, Recipe | None]]:
+        """Add its recipe to each clip, condition and draw, or None if the clip can't take it.
+
+        Those are named in a warning at the end, or in an error if they are the whole `total`.
+        """
         refused = defaultdict[tuple[str, str], list[str]](list)
-        for clip in clips:
-            for condition, name, draw in cells:
-                try:
-                    yield clip, name, draw, self.recipe(condition, clip, draw)
-                except InputError as error:
-                    refused[name, str(error)].append(clip.id)
+        for clip, condition, draw in wanted:
+            recipe = None
+            try:
+                recipe = self.recipe(condition, clip, draw)
+            except InputError as error:
+                refused[condition.name, str(error)].append(clip.id)
+            yield clip, condition, draw, recipe
         for (name, why), ids in refused.items():
             notice = f"{name} leaves out {first_few(dict.fromkeys(ids))}: {why}"
-            if sum(map(len, refused.values())) == len(cells) * len(clips):
+            if sum(map(len, refused.values())) == total:
                 raise InputError(notice)
             log.warning("%s.", notice)
 
     def recipe(self, condition: Condition, clip: Clip, draw: int = 0) -> Recipe:
         """Raises InputError if this clip can't be put under this condition; others still may."""
-        info, actions = self._audio[clip.id], []
+        info, actions = clip.audio, []
         seen: list[str] = []
         for step in condition.steps:
             each, seed = step.perturbation, None
@@ -127,7 +156,7 @@ class Planner:
             case "simulated room" | "real room":  # a worker has to measure them all to choose
                 return level, self._responses(key)
             case "speakers":
-                return level, self._pool.voices_for(clip, self._audio[clip.id], seed)
+                return level, self._pool.voices_for(clip, seed)
             case "voice":
                 voice, script = cast(clip, self._voices, seed)
                 if isinstance(found := self._voice(voice) if voice else (), InputError):
@@ -138,7 +167,7 @@ class Planner:
                 return (name, level), (source,)
             case "attacked clip":
                 folder = AttackFolder(self._catalog.attacks / key)
-                if not (file := folder.clip(level, self._audio[clip.id].hash)).exists():
+                if not (file := folder.clip(level, clip.audio.hash)).exists():
                     raise InputError(
                         f"it has not been attacked yet: run `csbench attack pgd:{step.severity}` "
                         "on these clips"

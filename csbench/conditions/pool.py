@@ -1,25 +1,25 @@
 """The clips that `background_voice` draws on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import chain, islice, zip_longest
 
 from csbench.conditions.recipe import Resource
 from csbench.errors import InputError
-from csbench.records import SPEAKER_FIELDS, AudioInfo, Clip, Record
+from csbench.records import SPEAKER_FIELDS, Clip, Record
 
 _POOL_SIZE = 64
 
 
-def choose_pool(clips: Sequence[Clip], audio: Mapping[str, AudioInfo]) -> tuple[str, ...]:
+def choose_pool(clips: Sequence[Clip]) -> tuple[str, ...]:
     """Hashes of clips with speech in them, from as many speakers as there are, in no set order.
 
     Store it at first use: choosing again from a larger dataset would change every rendering.
     """
     by_speaker: dict[str | None, list[str]] = {}
-    for clip in sorted(clips, key=lambda clip: (audio[clip.id].hash, clip.id)):
+    for clip in sorted(clips, key=lambda clip: (clip.audio.hash, clip.id)):
         reference = clip.reference
         if reference is None or reference.text.strip() or reference.is_wordless:
-            by_speaker.setdefault(_speaker(clip), []).append(audio[clip.id].hash)
+            by_speaker.setdefault(_speaker(clip), []).append(clip.audio.hash)
     in_turn = dict.fromkeys(filter(None, chain(*zip_longest(*by_speaker.values()))))
     if len(in_turn) < 2 or (len(by_speaker) < 2 and None not in by_speaker):
         raise InputError(
@@ -36,28 +36,26 @@ class _Member(Record, frozen=True):
     text: str | None
 
 
-class Pool:
-    def __init__(
-        self, hashes: Sequence[str], clips: Sequence[Clip], audio: Mapping[str, AudioInfo]
-    ) -> None:
-        present = {audio[clip.id].hash: clip for clip in sorted(clips, key=lambda clip: clip.id)}
+class VoicePool:
+    def __init__(self, hashes: Sequence[str], clips: Sequence[Clip]) -> None:
+        present = {clip.audio.hash: clip for clip in sorted(clips, key=lambda clip: clip.id)}
         # A clip that has left the dataset keeps its place, so that the others' turns stay put.
         self._members = [
-            _Member(Resource(c.source, held), audio[c.id].duration_ms, _speaker(c), _text(c))
+            _Member(Resource(c.source, held), c.audio.duration_ms, _speaker(c), _text(c))
             if (c := present.get(held))
             else None
             for held in hashes
         ]
 
-    def voices_for(self, clip: Clip, info: AudioInfo, seed: int) -> tuple[Resource, ...]:
+    def voices_for(self, clip: Clip, seed: int) -> tuple[Resource, ...]:
         """Enough clips to last as long as this one, with another speaker and other words."""
         speaker, text = _speaker(clip), _text(clip)
         start = seed % len(self._members)
-        chosen, left_ms = [], info.duration_ms
+        chosen, left_ms = [], clip.audio.duration_ms
         for member in self._members[start:] + self._members[:start]:
             if (
                 member is None
-                or member.resource.hash == info.hash
+                or member.resource.hash == clip.audio.hash
                 or (speaker and member.speaker == speaker)
                 or (text and member.text == text)
             ):

@@ -1,21 +1,16 @@
-"""report.json and errors.json."""
-
-from collections.abc import Iterable, Iterator
+"""A summary as report.json shows it."""
 
 import msgspec
 
-from csbench.files import pretty_json
+from csbench.analysis.summary import DISCLAIMER, Comparison, Contrast, Side, Study, Summary, System
 from csbench.records import Json
-from csbench.report.enhancement_json import study_json
-from csbench.report.summary import DISCLAIMER, Comparison, Summary, System, TrialResult
 from csbench.scoring.scores import METRICS, NO_REFERENCE, not_available
-from csbench.storage.packed import in_parts
 
 FORMAT_VERSION = 1
 
 
 def summary_json(summary: Summary) -> Json:
-    """All but the trials."""
+    """Return all of report.json but its `trials`."""
     profile = summary.profile
     return {
         "formatVersion": FORMAT_VERSION,
@@ -43,39 +38,25 @@ def summary_json(summary: Summary) -> Json:
             for each in summary.slices
         ],
         **({"robustness": msgspec.to_builtins(summary.robustness)} if summary.robustness else {}),
-        "enhancers": list(map(study_json, summary.enhancers)),
+        "enhancers": list(map(_study, summary.enhancers)),
         "quality": msgspec.to_builtins(summary.quality) or not_available("needs --quality"),
         "profile": profile.as_json() if profile else not_available("needs language tags"),
         "provenance": msgspec.to_builtins(summary.provenance),
     }
 
 
-def report_json(summary: Summary) -> Iterator[bytes]:
-    yield pretty_json(summary_json(summary)).removesuffix(b"\n}\n") + b',\n  "trials": '
-    yield from _a_line_each(map(_trial, summary.trials), b"  ")
-    yield b"}\n"
-
-
-def errors_json(summary: Summary) -> Iterator[bytes]:
-    errors = (_heading(r) | {"cause": r.cause, "message": r.message} for r in summary.unanswered())
-    return _a_line_each(errors, b"")
-
-
-def _a_line_each(values: Iterable[Json], indent: bytes) -> Iterator[bytes]:
-    """A JSON array, a part at a time."""
-    yield b"["
-    start = between = b"\n  " + indent
-    for part in in_parts(map(msgspec.json.encode, values)):
-        yield start + (b"," + between).join(part)
-        start = b"," + between
-    yield b"]\n" if start == between else b"\n" + indent + b"]\n"
-
-
 def _system(system: System, *, with_missing: bool = True) -> Json:
     names = ("provider", "condition", "clips", "answered", "failed", "pending", "unreferenced")
     shown = {name: getattr(system, name) for name in names}
+    if system.covered < system.dataset_clips:
+        shown["coverage"] = {
+            "clips": system.covered,
+            "datasetClips": system.dataset_clips,
+            "untried": system.untried,
+            "leftOut": system.left_out,
+        }
     if system.scores:
-        shown |= msgspec.structs.replace(system.scores, lost=()).as_json(with_missing=with_missing)
+        shown |= system.scores.as_json(with_missing=with_missing)
     else:
         reason = NO_REFERENCE if system.answered else "the provider answered nothing"
         shown |= {metric.key: not_available(reason) for metric in METRICS if metric.needs}
@@ -111,12 +92,25 @@ def _comparison(each: Comparison) -> Json:
     }
 
 
-def _heading(result: TrialResult) -> Json:
-    trial = result.trial
-    heading = {"provider": trial.provider, "condition": trial.condition, "audioId": trial.clip_id}
-    return heading | {"draw": trial.draw, "status": result.status}
+def _study(study: Study) -> Json:
+    return {
+        "raw": study.raw,
+        "conditions": study.conditions,
+        "contrasts": list(map(_contrast, study.contrasts)),
+        "spreads": msgspec.to_builtins(study.spreads),
+        "files": msgspec.to_builtins(study.files),
+    }
 
 
-def _trial(result: TrialResult) -> Json:
-    scores = result.scores.as_json(with_missing=False) if result.scores else {}
-    return _heading(result) | scores | {"latencyMs": result.latency_ms, "costUsd": result.cost_usd}
+def _contrast(each: Contrast) -> Json:
+    shown = {name: getattr(each, name) for name in ("scenario", "mode", "provider", "trials")}
+    enhanced = [
+        _side(side) | {"relativeChange": msgspec.to_builtins(side.change)} for side in each.enhanced
+    ]
+    return shown | {"raw": _side(each.raw), "enhanced": enhanced, "best": each.best.condition}
+
+
+def _side(side: Side) -> Json:
+    no_leak = not_available("needs word times, and labels for where another voice speaks alone")
+    leak = side.leak.as_json() if side.leak else no_leak
+    return {"condition": side.condition, "wer": side.wer.as_json(), "leak": leak}

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from csbench.errors import counted
-from csbench.report.enhancement_summary import (
+from csbench.analysis.statistics import Estimate
+from csbench.analysis.summary import (
     Contrast,
     FileEffect,
     PerceptualQuality,
     Side,
     Study,
 )
+from csbench.errors import counted
 from csbench.report.tables import MISSING, Block, Table, percent, under
-from csbench.scoring.statistics import Estimate
 
 _MOST_FILES = 5
 _EXPLANATION = (

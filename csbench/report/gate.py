@@ -2,17 +2,36 @@
 
 from collections.abc import Iterator, Sequence
 
-from msgspec.structs import replace
+import msgspec
 
+from csbench.analysis.statistics import MIN_CLUSTERS
+from csbench.analysis.summary import Comparison, System
+from csbench.analysis.systems import Systems, compare, corrected, pool_systems
+from csbench.analysis.table import Key
+from csbench.analysis.table import Table as TrialTable
 from csbench.errors import InputError, counted, first_few
+from csbench.files import timestamp
 from csbench.records import Record
-from csbench.report.analysis import Analysis
-from csbench.report.rows import Key, Row, clip_of
-from csbench.report.summary import Comparison
-from csbench.report.tables import Table, difference, label, percent
+from csbench.report.tables import Table, coverage, difference, label, percent
 from csbench.scoring.scores import WER
-from csbench.scoring.statistics import MIN_CLUSTERS, holm
+from csbench.scoring.settings import ScoringSettings
 from csbench.storage.results import Results
+
+_NARROW = "choose with --provider, --condition or --baseline-provider"
+
+
+class Folder(msgspec.Struct, frozen=True):
+    """One side of a gate."""
+
+    results: Results
+    settings: ScoringSettings
+    table: TrialTable
+    systems: Systems
+
+    @classmethod
+    def of(cls, results: Results, settings: ScoringSettings) -> "Folder":
+        table = TrialTable(results, settings)
+        return cls(results, settings, table, pool_systems(table).get("", {}))
 
 
 class Check(Record, frozen=True):
@@ -52,8 +71,9 @@ def as_rate(limit: float | str) -> float:
     return round(rate / 100, 12) if text.endswith("%") else rate
 
 
-def select(analysis: Analysis, providers: Sequence[str], conditions: Sequence[str]) -> list[Key]:
-    keys = list(analysis.rows)
+def select(systems: Systems, providers: Sequence[str], conditions: Sequence[str]) -> list[Key]:
+    """Return the systems of these providers and conditions. An empty list stands for all."""
+    keys = list(systems)
     for at, (noun, wanted) in enumerate([("provider", providers), ("condition", conditions)]):
         held = dict.fromkeys(key[at] for key in keys)
         if not held:
@@ -64,68 +84,108 @@ def select(analysis: Analysis, providers: Sequence[str], conditions: Sequence[st
     return keys
 
 
-def unfinished(row: Row) -> Check | None:
-    if pending := row.statuses["pending"]:
-        return Check(*row.key, False, f"incomplete: {counted(pending, 'trial')} pending")
-    if not (row.total and row.total.wer and row.total.wer.rate is not None):
-        answered = row.statuses["answered"]
-        why = "no reference has any words" if answered else "the provider answered nothing"
-        return Check(*row.key, False, f"no WER: {why}")
+def unfinished(system: System) -> Check | None:
+    """Return a failed check if the system has no WER on the whole dataset."""
+    if system.pending:
+        return Check(*system.key, False, f"incomplete: {counted(system.pending, 'trial')} pending")
+    if system.untried:
+        return Check(*system.key, False, f"partial: {coverage(system)}; run it with no --limit")
+    if not (system.wer and system.wer.rate is not None):
+        why = "no reference has any words" if system.answered else "the provider answered nothing"
+        return Check(*system.key, False, f"no WER: {why}")
     return None
 
 
-def within(row: Row, limit: float) -> Check:
-    wer = row.total and row.total.wer
+def within(system: System, limit: float) -> Check:
+    wer = system.wer
     assert wer and wer.rate is not None
     passed = wer.rate <= limit
     counts = f"{wer.errors:,} in {counted(wer.reference_length, 'word')}"
+    counts = ", from ".join(filter(None, [counts, coverage(system)]))
     side = "within" if passed else "over"
-    return Check(*row.key, passed, f"WER {percent(wer)} ({counts}) is {side} {100 * limit:g}%")
+    return Check(*system.key, passed, f"WER {percent(wer)} ({counts}) is {side} {100 * limit:g}%")
 
 
-def check_comparable(ours: Results, theirs: Results, now: Analysis, then: Analysis) -> None:
-    a, b = (each.provenance.scoring.signature.partition("|")[0] for each in (now, then))
+def check_comparable(now: Folder, then: Folder) -> None:
+    """Raise unless both are normalised alike, and share clips with the same references."""
+    a, b = (each.settings.signature.partition("|")[0] for each in (now, then))
     if a != b:
         raise InputError(
             f"the baseline is normalised differently ({b}, not {a}): "
             "run `csbench score` on both, with the same --normalizer"
         )
-    if not (shared := [key for key in ours.clips if key in theirs.clips]):
-        raise InputError(f"{theirs.folder} has none of the clips of {ours.folder}")
-
-    def said(results: Results, key: str) -> str | None:
-        reference = results.clips[key].reference
-        return reference.text if reference else None
-
-    if changed := [key for key in shared if said(ours, key) != said(theirs, key)]:
+    said = "SELECT json_extract(reference, '$.text'), id FROM clips"
+    shared, changed = 0, []
+    for text, clip_id in now.results.db.execute(said):
+        if theirs := then.results.db.execute(f"{said} WHERE id = ?", [clip_id]).fetchone():
+            shared += 1
+            changed += [clip_id] if theirs[0] != text else []
+    if not shared:
+        raise InputError(f"{then.results.folder} has none of the clips of {now.results.folder}")
+    if changed:
         raise InputError(
             f"the baseline has other references for {first_few(changed)}: "
             "run `csbench score --ground-truth` on both, with the same references"
         )
 
 
-def no_worse(
-    now: Analysis, then: Analysis, keys: Sequence[Key], baseline_provider: str | None
+def partner(now: Folder, then: Folder, baseline_provider: str | None) -> str | None:
+    """Return the baseline's provider to compare all with, or None to pair them by name."""
+    old = {
+        key[0] for key in select(then.systems, [baseline_provider] if baseline_provider else [], [])
+    }
+    is_pair = len(old) == len({provider for provider, _ in now.systems}) == 1
+    return old.pop() if is_pair else baseline_provider
+
+
+def missing(
+    now: Folder,
+    then: Folder,
+    providers: Sequence[str],
+    conditions: Sequence[str],
+    other: str | None,
 ) -> Iterator[Check]:
-    """Each system against its namesake. Where each side has one provider, those are a pair."""
-    old = [key[0] for key in select(then, [baseline_provider] if baseline_provider else [], [])]
-    if len(set(old)) == 1 and len({provider for provider, _ in now.rows}) == 1:
-        baseline_provider = old[0]
-    pairs = {key: (baseline_provider or key[0], key[1]) for key in keys}
-    every = now.against(then, [pair for pair in pairs.items() if pair[1] in then.rows])
-    found = {each.first: each for each in every if each.metric == WER}
-    tested = {key: each.p_value for key, each in found.items() if each.p_value is not None}
-    for key, p_value in zip(tested, holm(list(tested.values())), strict=True):
-        found[key] = replace(found[key], adjusted_p_value=p_value)
-    for key, partner in pairs.items():
-        if key not in found:
-            fix = "choose with --provider, --condition or --baseline-provider"
-            yield Check(*key, False, f"the baseline has no WER for {label(partner)}: {fix}")
-        else:
-            ours, theirs = (
-                {*map(clip_of, r.ratios(WER))} for r in (now.rows[key], then.rows[partner])
+    """Fail each system of the baseline's that these results lack, unless a flag leaves it out."""
+    ours = providers or list(dict.fromkeys(provider for provider, _ in now.systems))
+    for provider, condition in then.systems:
+        names = [provider] if not other and provider in (providers or [provider]) else []
+        for name in ours if provider == other else names:
+            if condition in (conditions or [condition]) and (name, condition) not in now.systems:
+                yield Check(
+                    name, condition, False, f"only the baseline has it: run it, or {_NARROW}"
+                )
+
+
+def no_worse(now: Folder, then: Folder, keys: Sequence[Key], other: str | None) -> Iterator[Check]:
+    """Check each system against its namesake in the baseline, or against the provider `other`."""
+    pairs, found = {key: (other or key[0], key[1]) for key in keys}, list[Comparison]()
+    for key, theirs in pairs.items():
+        if theirs in then.systems and then.systems[theirs].wer:
+            now.table.adopt(then.table, theirs, _in_baseline(key))
+            measured = now.table.ratios(key, [WER], _in_baseline(key)).get("", {})
+            found += compare(key, theirs, measured, [WER])
+    comparisons = {each.first: each for each in corrected(found)}
+    for key, theirs in pairs.items():
+        if key not in comparisons:
+            yield Check(*key, False, f"the baseline has no WER for {label(theirs)}: {_NARROW}")
+            continue
+        shared, same, first, last = now.table.overlap(key, _in_baseline(key))
+        unpaired = now.table.scored_clips(key) + then.table.scored_clips(theirs) - 2 * shared
+        check, trials = _judged(comparisons[key], unpaired), comparisons[key].trials
+        if same:
+            dates = " to ".join(dict.fromkeys(map(timestamp, (first, last))))
+            which = "These are" if same == trials else f"{same:,} of these are"
+            reason = (
+                f"{check.reason}. {which} the same responses as the baseline's, from {dates}: "
+                "to test the provider as it is now, run with --refresh"
             )
-            yield _judged(found[key], len(ours ^ theirs))
+            check = msgspec.structs.replace(check, reason=reason)
+        yield check
+
+
+def _in_baseline(key: Key) -> Key:
+    """No provider's name has a line break."""
+    return f"{key[0]}\nbaseline", key[1]
 
 
 def _judged(comparison: Comparison, unpaired: int) -> Check:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
+from csbench.analysis.summary import DISCLAIMER, Summary
 from csbench.report import overview
-from csbench.report.summary import DISCLAIMER, Summary
 from csbench.report.tables import Block, Table
 
 # An underscore inside a word is no markup, and ids are full of them.

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
+from csbench.analysis.summary import Comparison, Latency, Summary, System
 from csbench.errors import counted
 from csbench.records import CLEAN
 from csbench.report import overview
-from csbench.report.summary import Comparison, Latency, Summary, System
 from csbench.report.tables import (
     MISSING,
     Block,
@@ -16,6 +16,7 @@ from csbench.report.tables import (
     difference,
     first_condition,
     label,
+    marked,
     milliseconds,
     name_columns,
     pair,
@@ -40,10 +41,10 @@ def figures(summary: Summary, topics: Collection[str]) -> Table:
         if metric.topic in topics
     }
     shown = {name: cells for name, cells in every.items() if set(cells) != {MISSING}}
-    names = name_columns((system.provider, system.condition) for system in systems)
+    names = name_columns((marked(system), system.condition) for system in systems)
     if shown and (len(names) > 1 or len(systems) > max(_MOST_COLUMNS, len(shown))):
         return Table.of(names | shown, len(names))
-    header = [under(first_condition(systems)).strip(), *(system.provider for system in systems)]
+    header = [under(first_condition(systems)).strip(), *map(marked, systems)]
     return Table(header, [[name, *cells] for name, cells in shown.items()])
 
 
@@ -61,6 +62,7 @@ def slices(summary: Summary) -> list[Table]:
     """WER in the first condition by each field, the user's first. The last row pools every file."""
     first = first_condition(summary.systems)
     names = [system.provider for system in summary.systems if system.condition == first]
+    heads = [marked(system) for system in summary.systems if system.condition == first]
 
     def row(value: str, systems: Sequence[System], comparisons: Sequence[Comparison]) -> list[str]:
         own = {system.provider: system for system in systems if system.condition == first}
@@ -80,7 +82,7 @@ def slices(summary: Summary) -> list[Table]:
         rows = [row(each.value, each.systems, each.comparisons) for each in parts]
         rows.append(row("all", summary.systems, summary.comparisons))
         last = ["Beyond chance"] if len(names) > 1 else []
-        tables.append(Table([f"WER by {field}{under(first)}", "Clips", *names, *last], rows))
+        tables.append(Table([f"WER by {field}{under(first)}", "Clips", *heads, *last], rows))
     return tables
 
 

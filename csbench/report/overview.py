@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
-from csbench.errors import counted, dollars
+from csbench.analysis.statistics import MIN_CLUSTERS
+from csbench.analysis.summary import Comparison, Summary, System
+from csbench.errors import counted, dollars, first_few
 from csbench.records import CLEAN
-from csbench.report.summary import Comparison, Summary, System
 from csbench.report.tables import (
     MISSING,
     Table,
     are_rivals,
+    coverage,
     difference,
     first_condition,
     label,
@@ -19,7 +21,6 @@ from csbench.report.tables import (
     where,
     with_interval,
 )
-from csbench.scoring.statistics import MIN_CLUSTERS
 
 _MOST_SENTENCES = 6
 _MOST_SYSTEMS = 24
@@ -40,10 +41,12 @@ def headline(summary: Summary) -> Table:
     columns[name.upper()] = [with_interval(system.figures.get(name)) for system in systems]
     if not only_turns:
         columns["CER"] = [percent(system.cer) for system in systems]
-    columns["Answered"] = [f"{system.answered:,}/{system.clips:,}" for system in systems]
+    columns["Answered"] = [f"{s.answered:,}/{s.clips + s.untried:,}" for s in systems]
+    if any(map(coverage, systems)):
+        columns["Covers"] = [coverage(system) or "all" for system in systems]
     if any(system.failed for system in systems):
         columns["Failed"] = [f"{system.failed:,}" for system in systems]
-    if not summary.complete:
+    if any(system.pending for system in summary.systems):
         columns["Pending"] = [f"{system.pending:,}" for system in systems]
     if _coverage_differs(systems):
         columns["Common WER"] = [percent(system.common_wer) for system in systems]
@@ -100,6 +103,7 @@ def caveats(summary: Summary) -> list[str]:
             f"Incomplete: {counted(pending, 'trial')} pending, and in no WER. "
             "Run the same command again to finish."
         )
+    notes += partial(summary)
     if len(leading(summary)) < len(systems):
         notes.append(f"The first table has only the results {where(first_condition(systems))}.")
     clusters = counted(summary.clusters, summary.cluster_unit)
@@ -117,6 +121,20 @@ def caveats(summary: Summary) -> list[str]:
         notes.append(
             f"Synthetic audio ({counted(synthetic, 'clip')}) says little about real speech."
         )
+    return notes
+
+
+def partial(summary: Summary) -> list[str]:
+    """Name the systems whose figures are about a part of the dataset."""
+    notes = []
+    if untried := [f"{label(s)} ({coverage(s)})" for s in summary.systems if s.untried]:
+        notes.append(
+            f"Partial: only some clips have been run for {first_few(untried)}. "
+            "Run with no --limit to cover the rest."
+        )
+    if left_out := {s.condition: s.left_out for s in summary.systems if s.left_out}:
+        names = first_few(f"{name} ({count:,})" for name, count in left_out.items())
+        notes.append(f"Some clips are left out of conditions that can't take them: {names}.")
     return notes
 
 

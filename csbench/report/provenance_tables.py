@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import msgspec
 
+from csbench.analysis.summary import Summary, System
 from csbench.errors import counted
 from csbench.records import Price
-from csbench.report.summary import Summary, System
 from csbench.report.tables import MISSING, Block, Table
 
 _CAPABILITIES = {

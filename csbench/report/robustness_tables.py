@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from csbench.report.summary import Degradation, Robustness
+from csbench.analysis.statistics import Estimate
+from csbench.analysis.summary import Degradation, Robustness
 from csbench.report.tables import MISSING, Block, Table, name_columns
-from csbench.scoring.statistics import Estimate
 
 EXPLANATION = (
     "WERD is WER less the clean WER, in points, on the same clips. NWER and NWERD are WER and WERD "

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from csbench.analysis.summary import Summary
 from csbench.report import metric_tables, overview, provenance_tables, trial_tables
 from csbench.report.enhancement_tables import enhancement_blocks, quality_blocks
 from csbench.report.metric_tables import figures
 from csbench.report.robustness_tables import robustness_blocks
-from csbench.report.summary import Summary
 from csbench.report.tables import Block
 
 

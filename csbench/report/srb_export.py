@@ -1,23 +1,26 @@
 """Results in the files of Speech Robust Bench, under its names and with its columns."""
 
+import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
-from itertools import chain, count
+from itertools import count
 from pathlib import Path
 
+from csbench.analysis.summary import System
+from csbench.errors import first_few
 from csbench.files import storage_errors
-from csbench.records import CLEAN, Trial
-from csbench.report.rows import Cell, Row, clip_of, draw_of
+from csbench.records import CLEAN, Transcript
 from csbench.report.spreadsheet import Line, delimited
+from csbench.report.tables import coverage, label
 from csbench.scoring.counts import divided
 from csbench.scoring.scorer import Scorer
-from csbench.scoring.scores import CER, WER, Metric
 from csbench.storage.names import FolderNames
-from csbench.storage.ownership import make_way
-from csbench.storage.packed import in_parts
+from csbench.storage.ownership import is_users, make_way
 from csbench.storage.results import Results
+
+log = logging.getLogger("csbench")
 
 _UTTERANCE = ["id", "reference", "prediction", "wer", "cer"]
 _SETTING = ["model", "augmentation", "severity", "dataset"]
@@ -29,50 +32,79 @@ _COLUMNS = {
     "collated_PertRob_results.csv": ["Unnamed: 0", *_UTTERANCE, "pert_idx", *_SETTING],
     "full_result_df.csv": [*_UTTERANCE, *_SETTING, "runid"],
 }
+_SCORED = """provider = ? AND condition = ? AND "wer.errors" IS NOT NULL"""
 
 
 def export_srb(
-    results: Results, rows: Iterable[Row], scorer: Scorer, dataset: str, folder: Path
+    results: Results, systems: Iterable[System], scorer: Scorer, dataset: str, folder: Path
 ) -> None:
-    """The first draw stands for a condition. In a stability table, copy 0 is the clean clip."""
+    """Write the files, in place of all those of an earlier export.
+
+    The first draw stands for a condition. In a stability table, copy 0 is the clean clip.
+    """
+    rated = sorted((s for s in systems if s.wer), key=lambda system: system.condition != CLEAN)
     with storage_errors(f"the folder {folder}"), ExitStack() as files:
+        _remove_outputs(folder)
         pooled, drawn, full = (
             files.enter_context(_table(folder / name, columns))
             for name, columns in _COLUMNS.items()
         )
         model_folder, file_stem = cache(FolderNames(()).claim), cache(FolderNames(()).claim)
         clean: dict[str, list[Line]] = {}
-        for row in sorted(rows, key=lambda row: row.key[1] != CLEAN):
-            cells = list(row.ratios(WER))
-            if not (first := [cell for cell in cells if not draw_of(cell)]):
+        for system in rated:
+            if not (first := results.find(f"{_SCORED} AND draw = 0", *system.key)):
                 continue
-            model, (key, severity) = row.key[0], _key_and_severity(row.key[1])
+            model, (key, severity) = system.provider, _key_and_severity(system.condition)
             setting = model, key, severity, dataset
             home = folder / "outputs" / model_folder(model) / FolderNames(()).claim(dataset)
             stem = file_stem(f"{key}-{severity}")
 
-            lines = list(_utterances(results, scorer, row, first))
+            lines = [line for line, _ in _utterances(results, scorer, first)]
             with _table(home / f"{stem}_0.tsv", _UTTERANCE) as add:
                 add(lines)
             full((*line, *setting, 0) for line in lines)
-            figures = zip(_pooled(row, WER, first), _pooled(row, CER, first), strict=True)
-            pooled([(model, dataset, key, severity, *chain(*figures), 0, None)])
-            if row.key[1] == CLEAN:
+            figures = _pooled(results, system)
+            pooled([(model, dataset, key, severity, *figures, 0, _subset(system) or None)])
+            if system.condition == CLEAN:
                 clean[model] = lines
-            elif len(cells) > len(first):
-                every = zip(_utterances(results, scorer, row, cells), cells, strict=True)
-                copies = [(*line, 0) for line in clean.get(model, [])]
-                copies += [(*line, draw_of(cell) + 1) for line, cell in every]
-                name = f"{stem}-pertEval_{len(first)}_{max(map(draw_of, cells)) + 2}_0.tsv"
+            elif len(every := results.find(_SCORED, *system.key)) > len(first):
+                draws = list(_utterances(results, scorer, every))
+                copies = [
+                    *((*line, 0) for line in clean.get(model, [])),
+                    *((*line, draw + 1) for line, draw in draws),
+                ]
+                name = f"{stem}-pertEval_{len(first)}_{max(draw for _, draw in draws) + 2}_0.tsv"
                 with _table(home / name, [*_UTTERANCE, "pert_idx"]) as add:
                     add(copies)
                 drawn((number, *line, *setting) for number, line in enumerate(copies))
+    if partial := [f"{label(system)} ({_subset(system)})" for system in rated if _subset(system)]:
+        log.warning("Partial, as the column `subset` says: %s.", first_few(partial))
 
 
-def _pooled(row: Row, metric: Metric, cells: Sequence[Cell]) -> Line:
-    """The rate, the errors and the length."""
-    errors, length = map(sum, zip(*map(row.ratios(metric).__getitem__, cells), strict=True))
-    return divided(errors, length), errors, length
+def _subset(system: System) -> str:
+    pending = f"{system.pending:,} of {system.clips:,} trials pending" if system.pending else ""
+    return ", ".join(filter(None, [coverage(system), pending]))
+
+
+def _pooled(results: Results, system: System) -> Line:
+    """WER and CER on the first draw, then their errors, then their lengths."""
+    query = f"""
+        SELECT sum("wer.errors"), sum("cer.errors"), sum("wer.reference_length"),
+               sum("cer.reference_length")
+        FROM (SELECT id AS listed FROM clips) CROSS JOIN trials
+        WHERE clip_id = listed AND {_SCORED} AND draw = 0"""
+    sums = results.db.execute(query, system.key).fetchone()
+    return divided(sums[0], sums[2]), divided(sums[1], sums[3]), *sums
+
+
+def _remove_outputs(folder: Path) -> None:
+    """Only what csbench wrote goes, and the folders that this leaves empty."""
+    for path in folder.glob("outputs/*/*/*_0.tsv"):
+        if not is_users(path, _beginning(_UTTERANCE) + rb"(\tpert_idx)?\r?\n"):
+            path.unlink()
+            with suppress(OSError):
+                path.parent.rmdir()
+                path.parents[1].rmdir()
 
 
 def _key_and_severity(condition: str) -> tuple[str | None, int]:
@@ -82,25 +114,26 @@ def _key_and_severity(condition: str) -> tuple[str | None, int]:
     return (found[1], int(found[2])) if found else (condition, 1)
 
 
-def _utterances(
-    results: Results, scorer: Scorer, row: Row, cells: Sequence[Cell]
-) -> Iterator[Line]:
-    """The texts are the normalised ones, as in the original."""
-    trials = [Trial(row.key[0], clip_of(cell), row.key[1], draw_of(cell)) for cell in cells]
-    for entry in chain.from_iterable(map(results.entries, in_parts(trials))):
-        clip = results.clips[entry.trial.clip_id]
-        assert clip.reference
-        scores, aligned = scorer.score(clip.reference, entry.transcript, clip.languages)
-        assert scores.wer and scores.cer
+def _utterances(results: Results, scorer: Scorer, ids: Sequence[int]) -> Iterator[tuple[Line, int]]:
+    """Each trial's line and draw. The texts are the normalised ones, as in the original."""
+    for trial in results.trials(ids):
+        clip, scores = trial.clip, trial.scores
+        assert clip.reference and scores and scores.wer and scores.cer
+        heard = trial.transcript or Transcript("")
+        aligned = scorer.align(clip.reference, heard, clip.languages)[0].alignment
         texts = " ".join(aligned.said), " ".join(aligned.heard)
-        yield clip.id, *texts, scores.wer.rate, scores.cer.rate
+        yield (clip.id, *texts, scores.wer.rate, scores.cer.rate), trial.draw
+
+
+def _beginning(columns: Sequence[str]) -> bytes:
+    return "[,\t]".join(["", *columns]).encode()
 
 
 @contextmanager
 def _table(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Iterable[Line]], None]]:
     """With pandas' unnamed index first."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    make_way(path, "[,\t]".join(["", *columns]).encode() + rb"\r?\n")
+    make_way(path, _beginning(columns) + rb"\r?\n")
     numbers = count()
     with delimited(path) as add:
         add([("", *columns)])

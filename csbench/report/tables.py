@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from csbench.analysis.summary import Comparison, Figure, System
+from csbench.errors import counted
 from csbench.records import CLEAN, Record
-from csbench.report.summary import Comparison, Figure, System
 from csbench.scoring.counts import Counts
 
 MISSING = "–"
@@ -29,6 +30,17 @@ def label(system: System | tuple[str, str]) -> str:
         (system.provider, system.condition) if isinstance(system, System) else system
     )
     return provider + under(condition)
+
+
+def coverage(system: System) -> str:
+    """`3 of 10 clips`, or nothing if its figures are about the whole dataset."""
+    is_whole = system.covered == system.dataset_clips
+    return "" if is_whole else f"{system.covered:,} of {counted(system.dataset_clips, 'clip')}"
+
+
+def marked(system: System) -> str:
+    """Its provider's name, with its coverage if that is partial."""
+    return f"{system.provider} ({part})" if (part := coverage(system)) else system.provider
 
 
 def under(condition: str) -> str:

@@ -1,8 +1,8 @@
 """Tables with a row for a trial. Each stops at a length, and says how much it left out."""
 
-from collections import Counter
+from itertools import islice
 
-from csbench.report.summary import Summary
+from csbench.analysis.summary import Summary
 from csbench.report.tables import (
     MISSING,
     Block,
@@ -21,20 +21,14 @@ _MOST_TRIAL_ROWS = 20_000
 
 def lost_spans(summary: Summary) -> list[Block]:
     """The first few of each provider."""
-    if not any(system.scores and system.scores.lost_spans for system in summary.systems):
-        return []
-    condition = first_condition(summary.systems)
-    rows, counts = [], Counter[str]()
-    for result in summary.trials:
-        trial = result.trial
-        if result.scores and result.status == "answered" and trial.condition == condition:
-            for span in result.scores.lost:
-                counts[trial.provider] += 1
-                if counts[trial.provider] <= _MOST_SPANS:
-                    lost = span.kind, span.language, span.said, span.heard
-                    rows.append([trial.provider, trial.clip_id, *lost])
+    condition, rows, total = first_condition(summary.systems), [], 0
+    for system in summary.systems:
+        if system.condition == condition and system.scores and system.scores.lost_spans:
+            count, spans = summary.trials.lost_spans(system.key, _MOST_SPANS)
+            rows += [[system.provider, c, s.kind, s.language, s.said, s.heard] for c, s in spans]
+            total += count
     header = [f"Provider{under(condition)}", "Clip", "Lost", "Language", "Said", "Heard"]
-    return _part_of(Table(header, rows, len(header)), counts.total())
+    return _part_of(Table(header, rows, len(header)), total)
 
 
 def per_clip(summary: Summary) -> list[Block]:
@@ -46,15 +40,15 @@ def per_clip(summary: Summary) -> list[Block]:
     ]
     header = ["Provider", "Clip", "Status", "WER", "CER", "Words", "Sub", "Del", "Ins"]
     rows = []
-    for result in summary.trials[:_MOST_TRIAL_ROWS]:
-        trial, scores, shown = result.trial, result.scores, [MISSING] * 6
+    for trial in islice(summary.trials, _MOST_TRIAL_ROWS):
+        scores, shown = trial.scores, [MISSING] * 6
         if scores and (wer := scores.wer):
             counts = wer.reference_length, wer.substitutions, wer.deletions, wer.insertions
             shown = [percent(wer), percent(scores.cer), *map(str, counts)]
         shown += [percent(getattr(scores, metric.field, None)) for metric in extra]
-        status = "no reference" if result.status == "answered" and not scores else result.status
+        status = "no reference" if trial.status == "answered" and not scores else trial.status
         name = label((trial.provider, trial.condition))
-        rows.append([name, trial.clip_id, status, *shown, milliseconds(result.latency_ms)])
+        rows.append([name, trial.clip_id, status, *shown, milliseconds(trial.latency_ms)])
     table = Table([*header, *(metric.label for metric in extra), "Latency"], rows, 3)
     return _part_of(table, len(summary.trials))
 

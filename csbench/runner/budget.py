@@ -2,14 +2,12 @@
 
 import logging
 import math
-from array import array
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from csbench.errors import InputError, dollars, first_few
 from csbench.providers.failure import MAY_BE_BILLED, Cause, Failure
 from csbench.records import Price, Record
-from csbench.runner.plan import Job, Plan
 
 log = logging.getLogger("csbench")
 
@@ -36,26 +34,6 @@ class Estimate(Record, frozen=True):
 Confirm = Callable[[Sequence[Estimate]], bool]
 
 
-def estimate(plan: Plan) -> Estimate:
-    costs, unknown, audio_ms = array("d"), 0, 0
-    seen = set[int]()  # identical audio is requested once
-    for job in plan.jobs(plan.to_ask):
-        if (key := int(job.key[:22], 16)) not in seen and job.key not in plan.tickets:
-            seen.add(key)
-            costs.append(job.cost_usd or 0)
-            unknown += job.cost_usd is None
-            audio_ms += job.audio.duration_ms
-    return Estimate(
-        plan.provider.name,
-        plan.tally.total,
-        plan.tally.total - len(plan.unrendered) - len(costs),
-        len(costs),
-        audio_ms / 3.6e6,
-        None if unknown else math.fsum(costs),
-        plan.provider.info().price,
-    )
-
-
 def known_cost(estimates: Sequence[Estimate]) -> float:
     return sum(each.cost_usd or 0 for each in estimates)
 
@@ -75,9 +53,9 @@ class Budget:
         self._reserved = 0.0
 
     @contextmanager
-    def reserved(self, job: Job) -> Iterator[None]:
+    def reserved(self, cost_usd: float | None) -> Iterator[None]:
         """Set an attempt's cost aside first. Only a plain refusal gives it back."""
-        cost = job.cost_usd or 0  # `approve` lets no unknown price run under a cap
+        cost = cost_usd or 0  # `approve` lets no unknown price run under a cap
         if self.cap_usd is not None and self._reserved + cost > self.cap_usd + 1e-9:
             cap = dollars(self.cap_usd)
             raise Failure(Cause.BUDGET, f"--max-cost ({cap}) is reached; run again to spend more")

@@ -1,16 +1,18 @@
 """Checking all of a dataset's audio before anything is spent."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from typing import TypeVar
+
+from more_itertools import chunked
+from msgspec.structs import replace
 
 from csbench.audio.identity import source_hash
 from csbench.audio.inspect import inspect, survey
 from csbench.errors import AudioError
 from csbench.executors import Crash, Pool, map_in_pool
 from csbench.providers.failure import Cause, Failure
-from csbench.records import AudioInfo, AudioSource, Clip, Problem
+from csbench.records import AudioInfo, AudioSource, Clip
 from csbench.storage.cache import Cache
-from csbench.storage.packed import in_parts
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -20,35 +22,40 @@ Surveys = dict[str, tuple[str, AudioInfo | None] | AudioError | Crash]
 _AT_A_TIME = 20_000
 
 
-class Unchecked(AudioInfo, frozen=True):
-    """Audio that crashed its check. The fault may be ours, so its trials are pending."""
+async def checked_parts(
+    clips: Iterable[Clip], cache: Cache, pool: Pool, problems: list[str]
+) -> AsyncIterator[list[Clip]]:
+    """Yield the clips a part at a time, each with its `audio`. The bad ones go to `problems`.
 
-    problem: Problem
-
-    @classmethod
-    def after(cls, crash: Crash, what: str, audio_hash: str) -> "Unchecked":
-        return cls(audio_hash, 0, None, Failure(Cause.INTERNAL, f"{what}: {crash}").problem())
-
-
-async def check_audio(
-    clips: Sequence[Clip], cache: Cache, pool: Pool, problems: list[str]
-) -> dict[str, AudioInfo]:
-    """Each clip's audio, by id. Every file is hashed, but a given content is decoded only once."""
-    infos: dict[str, AudioInfo] = {}
+    Every file is hashed, but a given content is decoded only once.
+    """
     files: Surveys = {}
-    for part in in_parts(clips, _AT_A_TIME):
+    for part in chunked(clips, _AT_A_TIME):
         # Clips that are cut from one file tend to stand together.
         paths = dict.fromkeys(clip.source.path for clip in part)
         files = {path: files[path] for path in paths if path in files}
         files |= await _map(pool, survey, [path for path in paths if path not in files])
         verdicts = await _verdicts({clip.source for clip in part}, files, cache, pool)
+        checked = []
         for clip in part:
             if isinstance(verdict := verdicts[clip.source], AudioInfo):
-                infos[clip.id] = verdict
+                checked.append(replace(clip, audio=verdict))
             else:
                 path = clip.source.path
                 problems.append(f"{clip.origin}: the audio of {clip.id!r}, {path}: {verdict}")
-    return infos
+        yield checked
+
+
+async def checked_clips(
+    clips: Iterable[Clip], cache: Cache, pool: Pool, problems: list[str]
+) -> list[Clip]:
+    """As `checked_parts`, in one list."""
+    return [clip async for part in checked_parts(clips, cache, pool, problems) for clip in part]
+
+
+def unchecked(audio_hash: str, what: str, crash: Crash) -> AudioInfo:
+    """Describe audio whose check crashed."""
+    return AudioInfo(audio_hash, 0, None, Failure(Cause.INTERNAL, f"{what}: {crash}").problem())
 
 
 async def _verdicts(
@@ -71,7 +78,7 @@ async def _verdicts(
     for source, digest in hashes.items():
         verdict = known.get(digest) or inspected[digest, unknown[digest]]
         if isinstance(verdict, Crash):
-            verdict = Unchecked.after(verdict, "its audio can't be checked", digest)
+            verdict = unchecked(digest, "its audio can't be checked", verdict)
         verdicts[source] = verdict
     return verdicts
 

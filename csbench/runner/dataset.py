@@ -1,149 +1,221 @@
 """Keeping a results folder's copy of the dataset in step with the user's files."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
-import msgspec
+from more_itertools import chunked
+from msgspec.structs import replace
 
 from csbench.audio.identity import file_hash, source_hash
 from csbench.errors import AudioError, DatasetError, InputError, counted, first_few
+from csbench.executors import Pool
 from csbench.files import relative_path
 from csbench.formats.datasets.ground_truth import paired, read_ground_truth, updated
-from csbench.formats.datasets.read import locate, read_dataset
-from csbench.records import AudioInfo, Clip, Record, Transcript
+from csbench.formats.datasets.read import iter_dataset, locate
+from csbench.providers.hints import Hints
+from csbench.records import Clip, Record, Transcript
+from csbench.runner.check import checked_clips, checked_parts
+from csbench.runner.scenario import scenario_clips
+from csbench.storage.cache import Cache
+from csbench.storage.clips import Origin
 from csbench.storage.results import Results
-from csbench.storage.rows import StoredClip
+from csbench.storage.views import protect_inputs
 
 log = logging.getLogger("csbench")
 
 
-class Origin(Record, frozen=True):
-    """Where the dataset was read from, relative to the results folder, or its name on a hub."""
+class DatasetOptions(Record, frozen=True):
+    manifest: Path
+    ground_truth: Path | None
+    """As given for this run."""
+    configured: Path | None
+    """The references that the config names."""
+    drops_choice: bool
+    """Whether references that were chosen for the folder earlier no longer count."""
+    scenario: str | None
 
-    manifest: str
-    ground_truth: str | None
+
+class _AnotherDataset(Exception):
+    pass
 
 
-def adopt_dataset(
-    results: Results,
-    clips: Sequence[Clip],
-    audio: Mapping[str, AudioInfo],
-    manifest: Path,
-    ground_truth: Path | None,
+async def load_dataset(
+    results: Results, options: DatasetOptions, cache: Cache, pool: Pool, *, dry_run: bool
 ) -> None:
-    """Make these clips the folder's dataset, unless it holds the results of another."""
-    home = results.folder.resolve()
-    origin = Origin(
-        _place(locate(manifest), home),
-        relative_path(ground_truth.resolve(), home) if ground_truth else None,
-    )
-    stored = (
-        StoredClip(
-            clip.id,
-            audio[clip.id].hash,
-            audio[clip.id].duration_ms,
-            msgspec.structs.replace(clip.source, path=relative_path(clip.source.path, home)),
-            clip.languages,
-            clip.fields,
-            clip.reference,
-        )
-        for clip in clips
-    )
-    now = {clip.id: audio[clip.id].hash for clip in clips}
+    """Read and check a dataset, and make it the folder's, unless that holds another's results."""
     before = results.setting("dataset", Origin)
-    if before and not _same_dataset(results.clips, now, before.manifest == origin.manifest):
-        raise InputError(
-            f"{results.folder} holds the results of a different dataset "
-            f"({_source(before, home)}). Give this one a folder of its own "
-            "with --output DIR; whatever is cached will not be requested again"
-        )
-    if gone := sorted(results.clips.keys() - audio.keys()):
-        log.info("No longer in the manifest, so dropped from the results: %s.", first_few(gone))
-    results.set_clips(stored)
+    origin = Origin(
+        _place(results, locate(options.manifest)),
+        _place(results, options.ground_truth),
+        _place(results, options.configured),
+    )
+    is_in_place = before is not None and before.manifest == origin.manifest
+    if before and before.configured in (None, origin.configured) and not options.drops_choice:
+        if is_in_place or not dry_run:
+            origin = replace(origin, chosen=before.chosen, corrections=before.corrections)
+        if earlier := [_path(results, p) for p in (origin.chosen, origin.corrections) if p]:
+            notice = 'References come from %s, as chosen earlier. --ground-truth "" ends that.'
+            log.info(notice, " and ".join(map(str, earlier)))
+    if not origin.corrections:
+        results.clips.drop_corrections()
+    references = _path(results, origin.chosen) if origin.chosen else options.configured
+    _protect(results, origin)
+
+    problems: list[str] = []
+    corrections = results.clips.corrections()
+    listed = iter_dataset(options.manifest, options.ground_truth or references, problems)
+    clips = (_corrected(clip, corrections) for clip in listed)
+    with results.clips.replacing() as add:
+        if options.scenario:
+            every = await checked_clips(clips, cache, pool, problems)
+            add([] if problems else await scenario_clips(options.scenario, every, cache, pool))
+        else:
+            async for part in checked_parts(clips, cache, pool, problems):
+                add(part)
+        if problems:
+            raise DatasetError(problems)
+    if before and not dry_run:
+        _check_same_dataset(results, before, is_in_place=is_in_place)
+    results.clips.name_folders()
+    _read_corrections(results, origin, are_new=False)
+    results.set_setting("dataset", origin)
+    results.set_setting("scenario", options.scenario or "")
+
+
+def reload_dataset(results: Results, corrections: Path | None) -> None:
+    """Read the manifest and the references again, where they are still there, but no audio.
+
+    `corrections` are references that outrank the dataset's from now on. A clip with none anywhere
+    keeps the one that the results hold. A hub is never asked.
+    """
+    if (origin := results.setting("dataset", Origin)) is None:
+        return
+    if corrections:
+        origin = replace(origin, corrections=_place(results, corrections))
+    _protect(results, origin)
+    problems: list[str] = []
+    manifest, named = _path(results, origin.manifest), origin.chosen or origin.configured
+    references = _path(results, named) if named else None
+    if not results.is_comparison and (references is None or references.exists()):
+        with suppress(_AnotherDataset):
+            if manifest.exists():
+                _follow(results, iter_dataset(manifest, references, problems), problems)
+            elif references:
+                read = _read_references(results, references, problems)
+                _follow(results, (_corrected(clip, read) for clip in results.clips), problems)
+    _read_corrections(results, origin, are_new=corrections is not None)
     results.set_setting("dataset", origin)
 
 
-def _place(source: Path | str, home: Path) -> str:
-    return source if isinstance(source, str) else relative_path(source.resolve(), home)
+def _follow(results: Results, listed: Iterable[Clip], problems: list[str]) -> None:
+    """Take the clips' order, references and fields. New clips join as untried."""
+    corrections, is_filtered = results.clips.corrections(), results.setting("scenario", str)
+    hash_of = lru_cache(64)(file_hash)  # one long recording can hold thousands of clips
+    known, edited, needing_run = 0, 0, list[str]()
+    with results.clips.replacing() as add:
+        for part in chunked(listed, 2048):
+            stored, followed = results.clips.by_id(clip.id for clip in part), []
+            for clip in (_corrected(each, corrections) for each in part):
+                if old := stored.get(clip.id):
+                    new = _edited(old, clip, hash_of)
+                    known += 1
+                    edited += new is not None and new.reference != old.reference
+                    needing_run += [] if new else [clip.id]
+                    followed.append(new or old)
+                elif not is_filtered:
+                    followed.append(clip)
+            add(followed)
+        if problems:
+            raise DatasetError(problems)
+        if not known:
+            log.warning("The manifest now has none of these clips, so it is left out of this.")
+            raise _AnotherDataset
+    if edited:
+        log.info("Read %s.", counted(edited, "new or changed reference"))
+    if needing_run:
+        notice = "Their audio has changed too, or their languages, so use `run` for: %s."
+        log.warning(notice, first_few(needing_run))
+    _note_dropped(results.clips.dropped_ids())
 
 
-def _source(origin: Origin, home: Path) -> Path | str:
-    on_hub = origin.manifest.startswith("hf:")
-    return origin.manifest if on_hub else (home / origin.manifest).resolve()
+def _edited(old: Clip, new: Clip, hash_of: Callable[[str], str]) -> Clip | None:
+    """The stored clip with the new reference and fields. None if it has to be heard again."""
+    reference = updated(old.reference, new.reference) if new.reference else old.reference
+    if Hints.of(new) != Hints.of(old):
+        return None
+    with suppress(AudioError):
+        is_edited = reference != old.reference and old.audio.hash
+        if is_edited and source_hash(new.source, hash_of(new.source.path)) != old.audio.hash:
+            return None
+    return replace(old, reference=reference, fields=new.fields)
 
 
-def _same_dataset(old: Mapping[str, StoredClip], new: Mapping[str, str], in_place: bool) -> bool:
-    """An edited manifest keeps some clip. A moved one keeps every clip, and most of the audio.
-
-    `new` gives each clip's audio hash.
-    """
-    hashes = set(new.values())
-    kept = (clip.id in new or clip.audio_hash in hashes for clip in old.values())
-    if in_place:
-        return any(kept)
-    return all(kept) and 2 * sum(clip.audio_hash in hashes for clip in old.values()) > len(old)
-
-
-def update_references(results: Results, ground_truth: Path | None) -> None:
-    """Take references from `ground_truth`, or else from where they were last read, if it is there.
-
-    A clip that has none there keeps the one that the results hold. A hub is never asked.
-    """
-    origin = results.setting("dataset", Origin)
-    if origin is None:
+def _read_corrections(results: Results, origin: Origin, *, are_new: bool) -> None:
+    """Those that were chosen earlier may have gone, or may name clips that have."""
+    if not origin.corrections or not (are_new or _path(results, origin.corrections).exists()):
         return
-    home = results.folder.resolve()
     problems: list[str] = []
-    references = {}
-    if ground_truth:
-        references = _given(results.clips, ground_truth, problems)
-        origin = Origin(origin.manifest, relative_path(ground_truth.resolve(), home))
-        kept = [c.id for c in results.clips.values() if c.reference and c.id not in references]
-        if kept and not problems:
-            log.info("Not in %s, so keeping their references: %s.", ground_truth, first_few(kept))
-    else:
-        truth = (home / origin.ground_truth).resolve() if origin.ground_truth else None
-        source = _source(origin, home)
-        if isinstance(source, Path) and source.exists() and (truth is None or truth.exists()):
-            references = _edited(results.clips, read_dataset(source, truth, problems))
-        elif truth and truth.exists():
-            references = _given(results.clips, truth, problems)
+    path = _path(results, origin.corrections)
+    read = _read_references(results, path, problems, strays_are_problems=are_new)
     if problems:
         raise DatasetError(problems)
-    if references:
-        results.set_clips(
-            msgspec.structs.replace(clip, reference=updated(clip.reference, references[clip.id]))
-            if clip.id in references
-            else clip
-            for clip in results.clips.values()
-        )
-    results.set_setting("dataset", origin)
+    stored, changed, kept = results.clips.corrections(), {}, []
+    for clip in results.clips:
+        if clip.id not in read:
+            kept += [clip.id] if clip.reference else []
+        elif (reference := updated(clip.reference, read[clip.id])) != stored.get(clip.id):
+            changed[clip.id] = reference
+    results.clips.correct(changed)
+    if kept and are_new:
+        log.info("Not in %s, so keeping their references: %s.", path, first_few(kept))
 
 
-def _given(
-    stored: Mapping[str, StoredClip], ground_truth: Path, problems: list[str]
+def _read_references(
+    results: Results, path: Path, problems: list[str], *, strays_are_problems: bool = True
 ) -> dict[str, Transcript]:
-    documents = paired(stored, read_ground_truth(ground_truth, problems), problems)
-    return {clip_id: document.transcript for clip_id, document in documents.items()}
+    documents = read_ground_truth(path, problems)
+    found = paired(results.clips.ids(), documents, problems if strays_are_problems else [])
+    return {clip_id: document.transcript for clip_id, document in found.items()}
 
 
-def _edited(stored: Mapping[str, StoredClip], clips: Sequence[Clip]) -> dict[str, Transcript]:
-    """The references that have changed, less those that now describe other audio."""
-    edited, replaced = {}, []
-    hash_of = cache(file_hash)  # one long recording can hold thousands of clips
-    for clip in clips:
-        old = stored.get(clip.id)
-        if old and clip.reference and updated(old.reference, clip.reference) != old.reference:
-            with suppress(AudioError):
-                if source_hash(clip.source, hash_of(clip.source.path)) != old.audio_hash:
-                    replaced.append(clip.id)
-                    continue
-            edited[clip.id] = clip.reference
-    if edited:
-        log.info("Read %s.", counted(len(edited), "new or changed reference"))
-    if replaced:
-        log.warning("Their audio has changed too, so use `run` for: %s.", first_few(replaced))
-    return edited
+def _corrected(clip: Clip, references: Mapping[str, Transcript]) -> Clip:
+    if clip.id not in references:
+        return clip
+    return replace(clip, reference=updated(clip.reference, references[clip.id]))
+
+
+def _check_same_dataset(results: Results, before: Origin, *, is_in_place: bool) -> None:
+    """An edited manifest keeps some clip. A moved one keeps every clip, and most of the audio."""
+    total, same_audio, kept = results.clips.overlap()
+    if total and not (kept if is_in_place else kept == total and 2 * same_audio > total):
+        source = before.manifest if before.is_on_hub else _path(results, before.manifest)
+        raise InputError(
+            f"{results.folder} holds the results of a different dataset ({source}). Give this one "
+            "a folder of its own with --output DIR; whatever is cached will not be requested again"
+        )
+    _note_dropped(results.clips.dropped_ids())
+
+
+def _note_dropped(ids: list[str]) -> None:
+    if ids:
+        log.info("No longer in the manifest, so dropped from the results: %s.", first_few(ids))
+
+
+def _protect(results: Results, origin: Origin) -> None:
+    references = [p for p in (origin.chosen or origin.configured, origin.corrections) if p]
+    if "." in references:
+        raise InputError(f"{results.folder} is the results folder: name one folder of references")
+    protect_inputs(results, *(_path(results, place) for place in [origin.manifest, *references]))
+
+
+def _place(results: Results, source: Path | str | None) -> str:
+    if isinstance(source, Path):
+        return relative_path(source.resolve(), results.folder.resolve())
+    return source or ""
+
+
+def _path(results: Results, place: str) -> Path:
+    return (results.folder.resolve() / place).resolve()

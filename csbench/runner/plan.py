@@ -1,218 +1,234 @@
-"""Working out, for one provider, which trials are already paid for and which must be asked."""
+"""Adding a run's trials to the results, and finding which of them still need a request."""
 
 import logging
+import math
 import time
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import cache as memoized
-from itertools import count, repeat
+from itertools import chain
 
+import msgspec
 from anyio.lowlevel import checkpoint
+from more_itertools import chunked
 
+from csbench.files import check_writable, timestamp
 from csbench.providers.base import Provider
 from csbench.providers.hints import Hints
 from csbench.providers.polled import Polled
-from csbench.records import AudioInfo, AudioSource, Json, Price, Record, Response, Ticket, Trial
+from csbench.records import Json, Price, ProviderInfo, Response, Ticket
+from csbench.runner.budget import Estimate
 from csbench.runner.progress import Tally
-from csbench.runner.stimuli import Stimuli, Stimulus
+from csbench.runner.transport.backend import Request
+from csbench.runner.transport.polled import Tickets
+from csbench.scoring.counts import ErrorRate
 from csbench.storage.cache import Cache, request_key
-from csbench.storage.packed import in_parts
-from csbench.storage.results import Results
-from csbench.storage.rows import Answer
-from csbench.storage.views import has_view, timestamp
+from csbench.storage.results import IN_ORDER, IN_SCOPE, STALE_ANSWER, Results
+from csbench.storage.trials import Trial, request_json, to_json
+from csbench.storage.views import free_provider_folder, view_test
 from csbench.version import code_version
 
 log = logging.getLogger("csbench")
 
 
-class Job(Record, frozen=True):
-    """A trial, with all that is needed to answer it."""
+class Requests:
+    """Makes one provider's requests. It works out the parameters once for each set of hints."""
 
-    trial: Trial
-    source: AudioSource
-    audio: AudioInfo
-    request: Json
-    key: str
-    cost_usd: float | None
-    """What one answer costs. None is unknown."""
-
-    def response(self, raw: bytes, latency_ms: float | None) -> Response:
-        return Response(raw, latency_ms and round(latency_ms, 2), time.time(), self.cost_usd)
-
-
-class Refresh(Record, frozen=True):
-    """Responses from before `since` no longer count in this results folder."""
-
-    since: float = 0
-    runs: int = 0
-    """How many runs have worked on it so far, or 0 once it is finished."""
-
-
-class Plan:
-    """One provider's trials, as positions among the stimuli. A job is made when it is needed."""
-
-    def __init__(self, provider: Provider, stimuli: Stimuli, refresh: Refresh) -> None:
+    def __init__(self, provider: Provider) -> None:
         self.provider = provider
-        self.stimuli = stimuli
-        self.refresh = refresh
-        self.tally = Tally(provider.name)
-        self.to_ask = array("L")
-        self.in_cache = array("L")
-        self.in_results = array("L")
-        """Those with a response that has to be parsed, priced, scored or shown again."""
-        self.unrendered = array("L")
-        """Those that have no audio to send."""
-        self.tickets: dict[str, Ticket] = {}
-        """By key, the jobs that an earlier run submitted: they are collected, not repeated."""
-        self.leftovers: list[Ticket] = []
-        """What an earlier run had still to delete at the vendor."""
-        self._parses_all = False
-        self._terms = memoized(self._request_and_price)
+        self.terms = memoized(self._parameters_and_price)
 
-    @property
-    def has_work(self) -> bool:
-        return bool(self.to_ask or self.leftovers)
-
-    def jobs(self, positions: Iterable[int]) -> Iterator[Job]:
-        return map(self._job, self.stimuli.take(positions))
-
-    def trial(self, stimulus: Stimulus) -> Trial:
-        return Trial(self.provider.name, stimulus.clip.id, stimulus.condition, stimulus.draw)
-
-    def price_of(self, job: Job, paid_usd: float | None) -> float | None:
-        """A response keeps its price, unless that was unknown or the config now overrides it."""
-        is_kept = paid_usd is not None and self.provider.settings.price_per_hour is None
-        return paid_usd if is_kept else job.cost_usd
-
-    async def sort(self, results: Results | None, cache: Cache) -> None:
-        """Tell the trials that are paid for from the rest. It changes no results."""
-        provider, since = self.provider, self.refresh.since
-        # A run may drop rows, and these may be the only copies.
-        for responses in in_parts(results.responses(provider.name) if results else (), 256):
-            cache.keep(provider.name, responses)
-            await checkpoint()
-        tickets = cache.tickets(provider.account) if isinstance(provider, Polled) else []
-        submitted, wanted, first = {ticket.key for ticket in tickets}, set(), array("L")
-        for stimuli in in_parts(self.stimuli):
-            jobs = list(map(self._job, stimuli))
-            answers = results.answers([job.trial for job in jobs]) if results else repeat(None)
-            positions = count(self.tally.total)
-            for position, stimulus, job, answer in zip(positions, stimuli, jobs, answers):  # noqa: B905
-                if stimulus.problem:
-                    self.unrendered.append(position)
-                elif self._stands(answer, job) or cache.response(job.key, since):
-                    self.in_cache.append(position)
-                elif job.key in submitted:
-                    wanted.add(job.key)
-                    first.append(position)
-                else:
-                    self.to_ask.append(position)
-            self.tally.total += len(stimuli)
-            await checkpoint()
-        self.to_ask = first + self.to_ask
-        self.tally.to_ask = len(self.to_ask)
-        self._sort_tickets(tickets, wanted, cache)
-
-    def record(self, results: Results) -> None:
-        """Record the provider and its trials, and set apart those that the results answer."""
-        name, refresh = self.provider.name, self.refresh
-        if results.set_provider(self.provider.info()):
-            log.info("The settings of %s have changed, so its results start afresh.", name)
-        if refresh.runs > 1:
-            log.info("Resuming the refresh of %s from %s.", name, timestamp(refresh.since))
-        results.set_setting(f"refresh:{name}", refresh)
-        if refresh.since:
-            results.reopen(results.answered_before(name, refresh.since))
-
-        is_parsed = results.setting(f"parsedBy:{name}", str) == self._parser != ""
-        paid, self.in_cache = self.in_cache, array("L")
-        results.plan(map(self.trial, self.stimuli.take(self.unrendered)))
-        for positions in in_parts(self.to_ask):
-            self._answers(results, positions)
-        for positions in in_parts(paid):
-            answers = self._answers(results, positions)
-            for position, (job, answer) in zip(positions, answers, strict=True):
-                if answer is None:
-                    self.in_cache.append(position)
-                elif not (is_parsed and self._settle(job, answer, results)):
-                    self.in_results.append(position)
-        held = 0 if is_parsed else results.count_responses(name)
-        self._parses_all = is_parsed or held == len(self.in_results)
-        results.set_setting(f"parsedBy:{name}", "" if held else self._parser)
-
-    def finish(self, results: Results) -> None:
-        """Record what a run that came to its end has seen to."""
-        name, refresh, tally = self.provider.name, self.refresh, self.tally
-        if self._parses_all and self.in_results:
-            results.set_setting(f"parsedBy:{name}", self._parser)
-        # Passing faults keep a refresh open for one more run, so that mending them costs only them.
-        if refresh.runs and not tally.pending and (refresh.runs > 1 or not tally.worth_retrying):
-            results.set_setting(f"refresh:{name}", Refresh(refresh.since))
-
-    @property
-    def _parser(self) -> str:
-        """What tells a mended parser from the last. Nothing does for a plugin's."""
-        is_ours = getattr(self.provider.parse, "__module__", "").startswith("csbench.")
-        return code_version() if is_ours else ""
-
-    def _answers(self, results: Results, positions: list[int]) -> list[tuple[Job, Answer | None]]:
-        """Each job with the answer that stands for it. One that has none is made pending."""
-        jobs = list(self.jobs(positions))
-        pairs = list(zip(jobs, results.answers([job.trial for job in jobs]), strict=True))
-        results.reopen([job.trial for job, held in pairs if held and not self._stands(held, job)])
-        results.plan(job.trial for job, held in pairs if not held)
-        return [(job, held if self._stands(held, job) else None) for job, held in pairs]
-
-    def _stands(self, answer: Answer | None, job: Job) -> bool:
-        if answer is None:
-            return False
-        return answer.request_key == job.key and answer.fetched_at >= self.refresh.since
-
-    def _settle(self, job: Job, answer: Answer, results: Results) -> bool:
-        """Count an answer as done, if it is."""
-        if not answer.is_scored or self.price_of(job, answer.cost_usd) != answer.cost_usd:
-            return False
-        if (folder := results.view_folder(job.trial)) and not has_view(folder):
-            return False
-        self.tally.add_done(answer.errors, answer.words, cached=True)
-        return True
-
-    def _job(self, stimulus: Stimulus) -> Job:
-        provider, audio = self.provider, stimulus.audio
-        request, price = self._terms(provider.hints(Hints.of(stimulus.clip)))
-        key = request_key(audio.hash, provider.type, request)
-        cost = None
+    def __call__(self, trial: Trial) -> Request:
+        audio, (parameters, price) = trial.audio, self.terms(Hints.of(trial.clip))
+        key, cost = request_key(audio.hash, self.provider.type, parameters), None
         if price:
-            cost = round(price.usd_per_hour * provider.billed_ms(audio.duration_ms) / 3.6e6, 12)
-        return Job(self.trial(stimulus), stimulus.source, audio, request, key, cost)
+            billed_ms = self.provider.billed_ms(audio.duration_ms)
+            cost = round(price.usd_per_hour * billed_ms / 3.6e6, 12)
+        return Request(trial.clip.source, audio, parameters, key, cost, trial.not_before)
 
-    def _request_and_price(self, hints: Hints) -> tuple[Json, Price | None]:
-        request = self.provider.request(hints)
-        return request, self.provider.price(request)
-
-    def _sort_tickets(self, tickets: Sequence[Ticket], wanted: set[str], cache: Cache) -> None:
-        """One for another request is left alone until it is answered: it may be another run's."""
-        for ticket in reversed(tickets):
-            if cache.response(ticket.key, ticket.started_at):
-                self.leftovers.append(ticket)
-            elif ticket.key in wanted:
-                usable = ticket.job and ticket.started_at >= self.refresh.since
-                if not usable or self.tickets.setdefault(ticket.key, ticket) is not ticket:
-                    self.leftovers.append(ticket)
+    def _parameters_and_price(self, hints: Hints) -> tuple[Json, Price | None]:
+        parameters = self.provider.request(self.provider.hints(hints))
+        return parameters, self.provider.price(parameters)
 
 
-async def make_plan(
-    provider: Provider, stimuli: Stimuli, results: Results | None, cache: Cache, *, refresh: bool
-) -> Plan:
-    plan = Plan(provider, stimuli, _refresh(results, provider, wanted=refresh))
-    await plan.sort(results, cache)
-    return plan
+class Plan(msgspec.Struct, frozen=True):
+    """What one provider has left to do. Trials are given by id."""
+
+    provider: Provider
+    requests: Requests
+    to_ask: Sequence[int]
+    to_replay: Sequence[int]
+    """Those whose response, in the results or the cache, has yet to be parsed, scored or shown."""
+    tickets: Tickets
+    tally: Tally
+    estimate: Estimate
 
 
-def _refresh(results: Results | None, provider: Provider, *, wanted: bool) -> Refresh:
-    refresh = Refresh()
-    if results and not results.has_changed(provider.info()):
-        refresh = results.setting(f"refresh:{provider.name}", Refresh) or refresh
-    if refresh.runs:
-        return Refresh(refresh.since, refresh.runs + 1)
-    return Refresh(time.time(), 1) if wanted else refresh
+def add_trials(results: Results, requests: Requests) -> None:
+    """Record a provider, what it asks for, and its trials in the run's scope."""
+    db, info = results.db, requests.provider.info()
+    name, refreshed_at = info.name, results.setting("refreshedAt", dict[str, float]) or {}
+    info = msgspec.json.decode(msgspec.json.encode(info), type=ProviderInfo)  # as it is read back
+    old = results.providers().get(name, info)
+    if (old.type, old.settings) != (info.type, info.settings):
+        log.info("The settings of %s have changed, so its results start afresh.", name)
+        for table in ("plan", "requests"):
+            db.execute(f"DELETE FROM {table} WHERE provider = ?", [name])
+        refreshed_at.pop(name, None)
+        results.set_setting("refreshedAt", refreshed_at)
+    folder = results.value("SELECT folder FROM providers WHERE name = ?", name)
+    folder = folder or free_provider_folder(results, name)
+    check_writable(results.folder / folder)
+    results.put("providers", 1, [(name, folder, to_json(info))])
+    db.execute(
+        """INSERT INTO plan (provider, clip_id, condition, draw, not_before)
+            SELECT ?1, id, condition, draw, ?2 FROM clips CROSS JOIN scope
+            WHERE position < clip_limit AND NOT EXISTS (
+                SELECT 1 FROM plan WHERE (provider, clip_id, condition, draw)
+                                       = (?1, clips.id, scope.condition, scope.draw))""",
+        [name, refreshed_at.get(name, 0)],
+    )
+    query = """SELECT DISTINCT hints FROM clips
+               WHERE EXISTS (SELECT 1 FROM plan WHERE (provider, clip_id) = (?, clips.id))"""
+    for (hints,) in db.execute(query, [name]).fetchall():
+        parameters, _ = requests.terms(msgspec.json.decode(hints, type=Hints))
+        results.put("requests", 2, [(name, hints, request_json(parameters))])
+
+
+def refresh(results: Results, providers: Sequence[str], *, wanted: bool) -> None:
+    """If it is `wanted`, ask for answers from now on to the trials in the run's scope.
+
+    While one of them has yet to be asked for an earlier refresh, that one is carried on instead.
+    """
+    db, chosen = results.db, to_json(providers)
+    db.execute(
+        """UPDATE plan SET refreshing = 0 WHERE refreshing AND EXISTS (
+               SELECT 1 FROM answers WHERE trial = plan.id AND dated >= not_before
+               AND coalesce(fetched_at, transcript_key) IS NOT NULL)"""
+    )
+    in_run = f"provider IN (SELECT value FROM json_each(?1)) AND {IN_SCOPE}"
+    unfinished = f"SELECT max(not_before) FROM trials WHERE refreshing AND {in_run}"
+    if since := results.value(f"{unfinished} AND audio_problem IS NULL", chosen):
+        log.info("Resuming the refresh from %s.", timestamp(since))
+    if not wanted:
+        return
+    since = since or time.time()
+    db.execute(
+        f"""UPDATE plan SET not_before = ?2, refreshing = 1
+            WHERE id IN (SELECT id FROM trials WHERE not_before < ?2 AND {in_run})""",
+        [chosen, since],
+    )
+    if results.value("SELECT min(clip_limit) FROM scope") >= len(results.clips):
+        # Trials that are added later must not mix older answers in with these.
+        refreshed_at = results.setting("refreshedAt", dict[str, float]) or {}
+        results.set_setting("refreshedAt", refreshed_at | dict.fromkeys(providers, since))
+
+
+async def back_up_responses(results: Results, cache: Cache) -> None:
+    """Put in the cache the responses that this run may displace, or all if it is another cache."""
+    identity = cache.identity()
+    which = STALE_ANSWER if results.setting("backedUpIn", str) == identity else "true"
+    query = f"""SELECT provider, request_key, raw, latency_ms, fetched_at, cost_usd FROM answers
+                WHERE fetched_at IS NOT NULL AND {which}"""
+    for part in chunked(results.db.execute(query), 256):
+        responses = defaultdict(list)
+        for provider, key, *response in part:
+            responses[provider].append((key, Response(*response)))
+        for provider, own in responses.items():
+            cache.keep(provider, own)
+        await checkpoint()
+    results.set_setting("backedUpIn", identity)
+
+
+def parser_version(provider: Provider) -> str:
+    """Return what tells apart two ways to parse and price a response. Nothing does for a plugin."""
+    if not getattr(provider.parse, "__module__", "").startswith("csbench."):
+        return ""
+    code = code_version("providers", "text/languages.py", "records.py")
+    price = provider.settings.price_per_hour
+    return code[-12:] if price is None else f"{code[-12:]} {price}"
+
+
+async def make_plan(results: Results, cache: Cache, requests: Requests) -> Plan:
+    """Sort a provider's trials in the run's scope into those done, paid for, and to be asked."""
+    provider = requests.provider
+    tally, to_replay, unanswered = _survey(results, provider)
+    tickets = cache.tickets(provider.account) if isinstance(provider, Polled) else []
+    submitted = {ticket.key for ticket in tickets}
+    waiting: dict[str, list[Trial]] = defaultdict(list)
+    to_ask, costs, audio_ms = array("q"), list[float | None](), 0
+    seen = set[int]()  # identical audio is requested once
+
+    def count(request: Request) -> None:
+        nonlocal audio_ms
+        if (short_key := int(request.key[:22], 16)) not in seen:
+            seen.add(short_key)
+            costs.append(request.cost_usd)
+            audio_ms += request.audio.duration_ms
+
+    for part in chunked(unanswered, 1024):
+        for trial in results.load(part):
+            if cache.response((request := requests(trial)).key, trial.not_before):
+                to_replay.append(trial.id)
+            elif request.key in submitted:
+                waiting[request.key].append(trial)
+            else:
+                to_ask.append(trial.id)
+                count(request)
+        await checkpoint()
+    left = _sort_tickets(
+        tickets, {k: max(t.not_before for t in own) for k, own in waiting.items()}, cache
+    )
+    for key in waiting.keys() - left.to_collect.keys():
+        count(requests(waiting[key][0]))
+    to_ask = array("q", chain((t.id for own in waiting.values() for t in own), to_ask))
+    tally.to_ask = len(to_ask)
+    estimate = Estimate(
+        provider.name,
+        tally.total,
+        tally.total - tally.pending - len(costs),
+        len(costs),
+        audio_ms / 3.6e6,
+        None if None in costs else math.fsum(filter(None, costs)),
+        provider.info().price,
+    )
+    return Plan(provider, requests, to_ask, to_replay, left, tally, estimate)
+
+
+def _survey(results: Results, provider: Provider) -> tuple[Tally, "array[int]", "array[int]"]:
+    """Tally the trials that need nothing. Of the rest, give those with a response, and without."""
+    query = f"""
+        SELECT id, ifnull("wer.errors", 0), ifnull("wer.reference_length", 0), CASE
+            WHEN shown IS NULL AND parser = ?2 AND {view_test(results)} THEN 0
+            WHEN audio_problem IS NOT NULL THEN 1
+            WHEN fetched_at IS NOT NULL THEN 2 ELSE 3 END
+        FROM {IN_ORDER.format(f"provider = ?1 AND {IN_SCOPE}")}"""
+    _, without_audio, answered, unanswered = by_state = [array("q") for _ in range(4)]
+    done = errors = words = 0
+    for row in results.db.execute(query, [provider.name, parser_version(provider) or None]):
+        if row[3]:
+            by_state[row[3]].append(row[0])
+        else:
+            done, errors, words = done + 1, errors + row[1], words + row[2]
+    total, pending = done + sum(map(len, by_state)), len(without_audio)
+    tally = Tally(
+        provider.name, total, 0, done + pending, done, 0, pending, ErrorRate(errors, words)
+    )
+    return tally, answered, unanswered
+
+
+def _sort_tickets(tickets: Iterable[Ticket], wanted: dict[str, float], cache: Cache) -> Tickets:
+    """`wanted` has the earliest time that will do for each request.
+
+    A ticket for any other is left alone until that is answered: it may be another run's.
+    """
+    left = Tickets({}, [])
+    for ticket in sorted(tickets, key=lambda each: -each.started_at):
+        if cache.response(ticket.key, ticket.started_at):
+            left.to_delete.append(ticket)
+        elif ticket.key in wanted:
+            usable = ticket.job and ticket.started_at >= wanted[ticket.key]
+            if not usable or left.to_collect.setdefault(ticket.key, ticket) is not ticket:
+                left.to_delete.append(ticket)
+    return left

@@ -1,14 +1,18 @@
-"""How far each provider has got."""
+"""How far a run has got."""
 
+import logging
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 
 import msgspec
 
-from csbench.providers.failure import TRANSIENT
-from csbench.records import Entry
+from csbench.records import Status
 from csbench.scoring.counts import ErrorRate
+
+log = logging.getLogger("csbench")
+
+_NOTICE_EVERY_SECONDS = 10
 
 
 class Tally(msgspec.Struct):
@@ -21,20 +25,14 @@ class Tally(msgspec.Struct):
     cached: int = 0
     failed: int = 0
     pending: int = 0
-    worth_retrying: int = 0
     wer: ErrorRate = ErrorRate()
     started: float = msgspec.field(default_factory=time.monotonic)
 
-    def add(self, entry: Entry, wer: ErrorRate | None, *, cached: bool) -> None:
-        wer = wer or ErrorRate()
-        self.add_done(wer.errors, wer.reference_length, cached=cached)
-        self.failed += entry.status == "failed"
-        self.pending += entry.status == "pending"
-        self.worth_retrying += entry.problem is not None and entry.problem.cause in TRANSIENT
-
-    def add_done(self, errors: int, words: int, *, cached: bool) -> None:
+    def add(self, status: Status, errors: int, words: int, *, cached: bool) -> None:
         self.done += 1
         self.cached += cached
+        self.failed += status == "failed"
+        self.pending += status == "pending"
         self.wer = ErrorRate(self.wer.errors + errors, self.wer.reference_length + words)
 
     @property
@@ -51,3 +49,17 @@ class Tally(msgspec.Struct):
 
 Display = Callable[[Sequence[Tally]], AbstractContextManager[object]]
 """Shows the tallies for as long as it is entered."""
+
+
+def counter(total: int) -> Callable[[], None]:
+    """Return a function to call for each item that is done. Now and then it says how many are."""
+    done, noticed = 0, time.monotonic()
+
+    def count() -> None:
+        nonlocal done, noticed
+        done += 1
+        if time.monotonic() - noticed > _NOTICE_EVERY_SECONDS:
+            log.info("Done %s of %s.", f"{done:,}", f"{total:,}")
+            noticed = time.monotonic()
+
+    return count

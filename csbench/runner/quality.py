@@ -7,23 +7,23 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.json import decode
 from msgspec.structs import replace
 
-from csbench.audio.quality import RATE, Wanted, difficulty, scored_spans
+from csbench.audio.quality import RATE, Wanted, scored_spans
 from csbench.audio.quality.model import Model
 from csbench.audio.scratch import scratch_folder
 from csbench.conditions.enhancers.preparation import stays_here
 from csbench.conditions.recipe import Recipe, Resource, digest
 from csbench.conditions.rendering import as_heard
 from csbench.errors import InputError, counted
-from csbench.executors import Crash, Pool, in_pool
-from csbench.records import CLEAN, AudioSource, ConditionInfo, Quality, Record
-from csbench.runner.busy import each_with_notices
-from csbench.runner.render import as_before
-from csbench.runner.stimuli import Stimuli, Stimulus
+from csbench.executors import Crash, Pool, each_in_pool, in_pool
+from csbench.records import CLEAN, AudioSource, Clip, ConditionInfo, Quality, Record, Rendered
+from csbench.runner.progress import counter
+from csbench.runner.render import Renderer, as_before
 from csbench.storage.cache import Cache
-from csbench.storage.packed import in_parts
 from csbench.storage.results import Results
+from csbench.storage.trials import Row, to_json, to_rendered
 
 if TYPE_CHECKING:
     from csbench.audio.samples import Samples
@@ -49,32 +49,47 @@ async def check_model(model: Model, pool: Pool) -> None:
 
 
 async def score_quality(
-    stimuli: Stimuli, model: Model, results: Results, cache: Cache, pool: Pool
+    results: Results, model: Model, renderer: Renderer, cache: Cache, pool: Pool
 ) -> None:
-    try:
-        with pool.apart() as apart:
-            for part in in_parts(stimuli, 20_000):
-                await _score(part, stimuli, model, results, cache, apart)
-    finally:
-        _record_difficulties(results)
+    """Measure the audio in the run's scope, unless the cache has that, and record it."""
+    results.set_setting("qualityModel", model.name)
+    conditions, has_pesq = results.conditions(), find_spec("pesq") is not None
+    query = """SELECT clip_id, condition, draw, audio_hash, labels, problem, duration_ms, timing
+               FROM audio JOIN scope USING (condition, draw)
+               WHERE position BETWEEN ? AND ? AND position < clip_limit AND NOT left_out"""
+    step = max(20_000 // results.value("SELECT count(*) FROM scope"), 1)
+    with pool.apart() as apart:
+        for start in range(0, len(results.clips), step):
+            rows = results.db.execute(query, [start, start + step - 1]).fetchall()
+            clips, work = results.clips.by_id(row[0] for row in rows), dict[Row, _Work]()
+            found: dict[str, Quality] = {}
+            for row in rows:
+                clip_id, name, draw, audio_hash, _, problem, *length_and_timing = row
+                if not problem:
+                    clip, info = clips[clip_id], conditions[name]
+                    made = None if name == CLEAN else to_rendered(audio_hash, *length_and_timing)
+                    place = renderer.source(clip, name, made), renderer.recipe(clip, name, draw)
+                    work[row] = _work(clip, made, *place, info, model, has_pesq)
+            try:
+                await _measure_all(list(work.values()), found, model, cache, apart)
+            finally:
+                unmade = (
+                    (row, Quality(problem=decode(row[5])["message"])) for row in rows if row[5]
+                )
+                known = [*unmade, *((r, found[w.key]) for r, w in work.items() if w.key in found)]
+                with results.transaction():
+                    results.put("quality", 3, ((*r[:5], model.name, to_json(q)) for r, q in known))
 
 
-async def _score(
-    part: Sequence[Stimulus],
-    stimuli: Stimuli,
-    model: Model,
-    results: Results,
-    cache: Cache,
-    pool: Pool,
+async def _measure_all(
+    every: Sequence[_Work], found: dict[str, Quality], model: Model, cache: Cache, pool: Pool
 ) -> None:
-    conditions = results.conditions()
-    has_pesq = find_spec("pesq") is not None
-    every = {
-        s.hearing: _work(s, stimuli.recipe(s.hearing), conditions[s.condition], model, has_pesq)
-        for s in part
-        if not s.problem
-    }
-    found = cache.qualities(work.key for work in every.values())
+    """Fill `found`, by key, from the cache and then from the workers."""
+    found |= cache.qualities(work.key for work in every)
+    if not (unknown := {work.key: work for work in every if work.key not in found}):
+        return
+    log.info("Scoring %s with %s.", counted(len(unknown), "recording"), model.name)
+    count_one = counter(len(unknown))
 
     def keep(work: _Work, quality: Quality | Crash) -> None:
         if isinstance(quality, Crash):
@@ -82,16 +97,10 @@ async def _score(
         found[work.key] = quality
         if not quality.problem:
             cache.keep_quality(work.key, quality)
+        count_one()
 
-    try:
-        if unknown := {work.key: work for work in every.values() if work.key not in found}:
-            log.info("Scoring %s with %s.", counted(len(unknown), "recording"), model.name)
-            measure = partial(_measure, model, AudioSource(model.path))
-            await each_with_notices(pool, measure, [_lean(w, pool) for w in unknown.values()], keep)
-    finally:
-        scored = {heard: found[work.key] for heard, work in every.items() if work.key in found}
-        unrendered = {s.hearing: Quality(problem=s.problem.message) for s in part if s.problem}
-        results.set_qualities(model.name, scored | unrendered)
+    measure = partial(_measure, model, AudioSource(model.path))
+    await each_in_pool(pool, measure, [_lean(work, pool) for work in unknown.values()], keep)
 
 
 def _lean(work: _Work, pool: Pool) -> _Work:
@@ -106,17 +115,23 @@ def _is_stored(work: _Work) -> bool:
 
 
 def _work(
-    stimulus: Stimulus, steps: Recipe, condition: ConditionInfo, model: Model, has_pesq: bool
+    clip: Clip,
+    rendered: Rendered | None,
+    source: AudioSource,
+    steps: Recipe,
+    condition: ConditionInfo,
+    model: Model,
+    has_pesq: bool,
 ) -> _Work:
-    rendered, recipe, audio = stimulus.rendered, steps if steps.actions else None, stimulus.audio
-    reference = as_heard(stimulus.clip.reference, rendered)
+    recipe, audio = steps if steps.actions else None, rendered.audio if rendered else clip.audio
+    reference = as_heard(clip.reference, rendered)
     labels = reference.labels if reference else rendered.labels if rendered else ()
     scale = rendered.time_scale if rendered else None
     # A clip is the clean signal only for what we add to it. An enhancer may improve on the clip.
     is_known = scale is not None and condition.twin != CLEAN
     clean = recipe.audio if recipe and is_known else None
     plain = condition.twin is None
-    own = stimulus.clip.reference
+    own = clip.reference
     lost_labels = (
         not plain and not labels and ((own and own.labels) or (recipe and recipe.adds_a_voice))
     )
@@ -127,15 +142,7 @@ def _work(
         pesq=plain and is_known and has_pesq,
     )
     key = digest([_VERSION, audio.hash, model.hash, wanted, clean and clean.hash])
-    return _Work(key, Resource(stimulus.source, audio.hash), recipe, clean, wanted)
-
-
-def _record_difficulties(results: Results) -> None:
-    conditions = results.conditions()
-    for name, info in conditions.items():
-        if qualities := results.qualities(name):
-            conditions[name] = replace(info, difficulty=difficulty(list(qualities.values())))
-    results.set_setting("conditions", conditions)
+    return _Work(key, Resource(source, audio.hash), recipe, clean, wanted)
 
 
 def _measure(model: Model, weights: AudioSource, work: _Work) -> Quality:

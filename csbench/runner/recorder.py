@@ -1,71 +1,67 @@
-"""Streaming answers through the scoring pool and into the results, while requests go on."""
+"""Streaming trials through the scoring pool and into the results, while requests go on."""
 
 import logging
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from functools import partial
-from pathlib import Path
+from typing import NamedTuple
 
 import anyio
-from anyio.streams.memory import MemoryObjectReceiveStream
+from more_itertools import chunked
 from msgspec.structs import replace
 
 from csbench.errors import StorageError
 from csbench.executors import Crash, Pool, in_batch, in_pool
 from csbench.files import storage_errors
-from csbench.providers.base import Parser
-from csbench.records import CLEAN, Entry, Trial
-from csbench.runner.busy import side_by_side
+from csbench.records import Problem
 from csbench.runner.progress import Tally
-from csbench.runner.settle import Settled, Unsettled, parsed, set_aside, settle, unreadable
-from csbench.runner.tasks import GRACE_SECONDS, task_group
-from csbench.scoring.settings import ScoringSettings
-from csbench.storage.packed import in_parts
+from csbench.runner.scoring import Scored, ScoringTask, packed, save, score_packed, unreadable
+from csbench.runner.tasks import GRACE_SECONDS, side_by_side, task_group
 from csbench.storage.results import Results
-from csbench.storage.views import write_view
-from csbench.text.recipes.own import find_own
+from csbench.storage.trials import Trial
 
 log = logging.getLogger("csbench")
 
-_BATCH_ENTRIES = 256
-_BATCH_BYTES = 1 << 18
+_BATCH_TRIALS = 1024
+_BATCH_BYTES = 1 << 20
 _LINGER_SECONDS = 0.05  # lets a batch gather, so that the store syncs seldom
 _LAST_SECONDS = 30
 
-Queued = tuple[Unsettled, bool]
+
+class _Queued(NamedTuple):
+    trial: Trial
+    data: bytes
+    tally: Tally | None
+    cached: bool
 
 
 class Recorder:
-    def __init__(
-        self,
-        results: Results,
-        settings: ScoringSettings,
-        pool: Pool,
-        tallies: Mapping[str, Tally],
-    ) -> None:
-        self._results = results
-        self._settle = partial(settle, settings, find_own(settings.normalizers))
-        self._pool = pool
-        self._tallies = tallies
+    """While it runs, the results belong to a thread of its own."""
+
+    def __init__(self, results: Results, task: ScoringTask, pool: Pool) -> None:
         self.on_fault: Callable[[StorageError], None] = lambda _: None
+        self._results = results
+        self._task = task
+        self._pool = pool
         self._store_thread = ThreadPoolExecutor(1, "csbench-results")
         self._gathering = anyio.Lock()
-        self._send, self._receive = anyio.create_memory_object_stream[Queued](2 * _BATCH_ENTRIES)
+        self._send, self._receive = anyio.create_memory_object_stream[_Queued](_BATCH_TRIALS)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        """Whatever has been added is recorded before this ends.
+        """Record whatever is added within the block, before that ends.
 
-        If it is cancelled, that has a while to happen: a cluster may have no workers left, and the
-        cache has every response.
+        If it is cancelled, that has only a while to happen: a cluster may have no workers left, and
+        the cache has every response.
         """
         scope, recorded = anyio.CancelScope(shield=True), anyio.Event()
 
         async def record() -> None:
             try:
                 with scope, self._receive, storage_errors(f"the results in {self._results.folder}"):
-                    await side_by_side(self._drain, lambda: self._pool.size)
+                    # One more than there are workers, so that none waits while a batch is saved.
+                    await side_by_side(self._drain, lambda: self._pool.size + 1)
             except StorageError as fault:
                 self.on_fault(fault)
                 raise
@@ -82,10 +78,14 @@ class Recorder:
                     seconds = GRACE_SECONDS if self._pool.is_cluster else _LAST_SECONDS
                     scope.deadline = anyio.current_time() + seconds
 
-    async def add(self, entry: Entry, parse: Parser | None, *, cached: bool = False) -> None:
-        results, trial = self._results, entry.trial
-        clip, folder = results.clips[trial.clip_id], results.view_folder(trial)
-        queued = Unsettled(entry, parse, clip.reference, clip.languages, folder), cached
+    async def load(self, ids: Sequence[int]) -> list[Trial]:
+        return await in_pool(self._store_thread, self._results.load, ids)
+
+    async def add(
+        self, trial: Trial, tally: Tally | None, *, is_stored: bool = False, cached: bool = False
+    ) -> None:
+        """Queue a trial. `is_stored` says that the results have its answer as it is."""
+        queued = _Queued(trial, packed(trial, is_stored=is_stored), tally, cached)
         # The stream breaks only once recording has failed, and that error is the one to show.
         with suppress(anyio.BrokenResourceError):
             try:
@@ -93,67 +93,53 @@ class Recorder:
             except anyio.WouldBlock:
                 await self._send.send(queued)
 
-    async def stored(self, trials: Sequence[Trial]) -> list[Entry]:
-        return await in_pool(self._store_thread, self._results.entries, trials)
-
-    async def add_stored(self, row_ids: Sequence[int]) -> None:
-        """Score trials again, from what the results hold."""
-        for batch in in_parts(row_ids, 128):
-            for entry in await in_pool(self._store_thread, self._results.entries_at, batch):
-                await self.add(entry, None)
-
     async def _drain(self) -> None:
-        while queued := await self._next_batch():
-            batch, cached = zip(*queued, strict=True)
-            if any(item.entry.trial.condition != CLEAN for item in batch):
-                batch = await in_pool(self._store_thread, self._with_renderings, batch)
-            outcomes = zip(batch, await in_batch(self._pool, self._settle, batch), strict=True)
-            settled = [
-                await self._after_crash(item, each) if isinstance(each, Crash) else each
-                for item, each in outcomes
+        while batch := await self._next_batch():
+            work = partial(score_packed, self._task), [each.data for each in batch]
+            outcomes = zip(batch, await in_batch(self._pool, *work), strict=True)
+            scored = [
+                await self._after_crash(queued, each) if isinstance(each, Crash) else each
+                for queued, each in outcomes
             ]
-            if changed := [entry for entry, _ in settled if entry]:
-                await in_pool(self._store_thread, self._results.save, changed)
-            for item, (entry, wer), hit in zip(batch, settled, cached, strict=True):
-                if item.parse:
-                    tally = self._tallies[item.entry.trial.provider]
-                    tally.add(entry or item.entry, wer, cached=hit)
+            await in_pool(self._store_thread, save, self._results, scored)
+            for queued, each in zip(batch, scored, strict=True):
+                if queued.tally:
+                    queued.tally.add(each.status, each.errors, each.words, cached=queued.cached)
 
-    async def _next_batch(self) -> list[Queued]:
+    async def _next_batch(self) -> list[_Queued]:
         """One gathers at a time, or each of a thousand idle processes would get a batch of one."""
         async with self._gathering:
             async for first in self._receive:
-                if self._receive.statistics().current_buffer_used < _BATCH_ENTRIES // 4:
+                state = self._receive.statistics()
+                if state.open_send_streams and state.current_buffer_used < _BATCH_TRIALS // 16:
                     await anyio.sleep(_LINGER_SECONDS)
-                return _gather(first, self._receive)
+                batch, size = [first], len(first.data)
+                with suppress(anyio.WouldBlock, anyio.EndOfStream):
+                    while len(batch) < _BATCH_TRIALS and size < _BATCH_BYTES:
+                        batch.append(self._receive.receive_nowait())
+                        size += len(batch[-1].data)
+                return batch
         return []
 
-    async def _after_crash(self, item: Unsettled, crash: Crash) -> Settled:
-        trial = item.entry.trial
+    async def _after_crash(self, queued: _Queued, crash: Crash) -> Scored:
+        """Parse the trial without scoring it. If that crashes too, the parser is to blame."""
+        trial = queued.trial
         log.warning("%s of %s is pending: %s.", trial.clip_id, trial.provider, crash)
+        problem = Problem("pending", "scoring", f"it can't be scored: {crash}")
+        task, data = replace(self._task, crash=problem), packed(trial, is_stored=False)
         try:
-            entry = set_aside(await in_pool(self._pool, parsed, item.entry, item.parse), crash)
+            return (await in_pool(self._pool, score_packed, task, [data]))[0]
         except Crash as again:
-            entry = (
-                unreadable(item.entry, str(again)) if item.parse else set_aside(item.entry, crash)
-            )
-        if item.folder:
-            shown = replace(entry, transcript=None)
-            await in_pool(self._store_thread, write_view, Path(item.folder), shown, None)
-        return entry, None
-
-    def _with_renderings(self, batch: Sequence[Unsettled]) -> tuple[Unsettled, ...]:
-        made = self._results.renderings([item.entry.trial.hearing for item in batch])
-        pairs = zip(batch, made, strict=True)
-        return tuple(replace(item, rendered=own.rendered) if own else item for item, own in pairs)
+            task = replace(self._task, parsers={})
+            data = packed(unreadable(trial, str(again)), is_stored=False)
+            return (await in_pool(self._pool, score_packed, task, [data]))[0]
 
 
-def _gather(first: Queued, receive: MemoryObjectReceiveStream[Queued]) -> list[Queued]:
-    batch, size = [first], 0
-    with suppress(anyio.WouldBlock, anyio.EndOfStream):
-        while len(batch) < _BATCH_ENTRIES:
-            response = batch[-1][0].entry.response
-            if (size := size + (len(response.raw) if response else 0)) > _BATCH_BYTES:
-                break
-            batch.append(receive.receive_nowait())
-    return batch
+async def score_stored(results: Results, task: ScoringTask, ids: Sequence[int], pool: Pool) -> None:
+    """Score these trials from what the results hold."""
+    if ids:
+        recorder = Recorder(results, task, pool)
+        async with recorder.running():
+            for part in chunked(ids, 256):
+                for trial in await recorder.load(part):
+                    await recorder.add(trial, None, is_stored=True)

@@ -1,113 +1,218 @@
 """Putting clips under conditions, once for all providers, before any of them is asked.
 
-A recipe remembers the hash that it gave, so a rerun renders nothing.
+The cache remembers the hash that each recipe gave, so a rerun renders nothing.
 """
 
 import hashlib
 import logging
-import time
-from collections.abc import AsyncIterator, Iterable, Sequence
+from array import array
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import asynccontextmanager
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
+import anyio
+from anyio.lowlevel import checkpoint
+from more_itertools import chunked
+from msgspec.structs import replace
+
 from csbench.audio.scratch import scratch_folder
-from csbench.conditions.condition import ENHANCE
+from csbench.conditions.condition import ENHANCE, Condition
 from csbench.conditions.enhancers.preparation import stays_here
+from csbench.conditions.planner import Planner
 from csbench.conditions.recipe import Recipe
-from csbench.errors import AudioError, EnhancerError, InputError, counted
-from csbench.executors import Crash, Pool, in_pool, map_in_pool, on_coordinator
-from csbench.files import storage_errors
-from csbench.records import AudioInfo, AudioSource, Problem, Rendered
-from csbench.runner.busy import each_with_notices
+from csbench.errors import AudioError, EnhancerError, InputError, counted, first_few
+from csbench.executors import Crash, Pool, each_in_pool, in_pool, on_coordinator
+from csbench.files import relative_path, storage_errors
+from csbench.records import AudioInfo, AudioSource, Clip, Problem, Rendered
+from csbench.runner.progress import counter
 from csbench.storage.cache import Cache
-from csbench.storage.packed import in_parts
 from csbench.storage.renderings import RenderingFiles, write_rendering
+from csbench.storage.results import Results
+from csbench.storage.trials import Row, Trial, rendering_columns, to_json
 
 log = logging.getLogger("csbench")
 
 _BYTES_A_MILLISECOND = 32
-_NOTICE_S = 10
 _BATCH_MS = 30 * 60_000  # a worker on a cluster holds a batch's audio until all of it is made
+
+# The recipe of a fixed condition is looked at again only if it is new, or was followed by trouble.
+_TO_LOOK_UP = """
+    SELECT position, scope.number FROM clips CROSS JOIN scope CROSS JOIN conditions
+        ON name = scope.condition AND name != 'clean'
+    WHERE position < clip_limit AND clips.problem IS NULL AND (NOT is_fixed OR NOT EXISTS (
+        SELECT 1 FROM renderings
+        WHERE (clip_id, condition, draw) = (clips.id, scope.condition, scope.draw)
+            AND (source_hash, condition_key) = (clips.audio_hash, key) AND audio_hash IS NOT NULL
+    ) OR (id, scope.condition, scope.draw) IN (
+        SELECT clip_id, condition, draw FROM answers CROSS JOIN plan ON id = trial
+        WHERE problem IS NOT NULL
+    ))"""
 
 
 class Renderer:
-    def __init__(self, cache: Cache, pool: Pool) -> None:
-        self.files = RenderingFiles(cache.folder)
+    """Makes the audio of a run's conditions, and finds it again for each request."""
+
+    def __init__(
+        self, planner: Planner, conditions: Sequence[Condition], cache: Cache, pool: Pool
+    ) -> None:
+        self._planner = planner
+        self._conditions = {condition.name: condition for condition in conditions}
+        self._keys = {condition.name: planner.key(condition) for condition in conditions}
+        self._files = RenderingFiles(cache.folder)
         self._cache = cache
         self._pool = pool
         self._room = 0
 
-    def known(self, recipes: Sequence[Recipe]) -> list[Rendered | None]:
-        """What each gave before, if anything."""
-        hashes = [recipe.hash if recipe.actions else "" for recipe in recipes]
-        found = self._cache.renderings(filter(None, hashes))
-        return [self._usable(r, found.get(key)) for r, key in zip(recipes, hashes, strict=True)]
+    def recipe(self, clip: Clip, condition: str, draw: int) -> Recipe:
+        return self._planner.recipe(self._conditions[condition], clip, draw)
 
-    async def render(
-        self, work: Iterable[tuple[Recipe, int]], count: int, spare_ms: int
-    ) -> AsyncIterator[Rendered | Problem]:
-        """For each recipe, with its clip's length, what it gives or why it can't.
+    def source(self, clip: Clip, condition: str, rendered: Rendered | None) -> AudioSource:
+        """Where a clip's audio under a condition is, if it has not been evicted."""
+        if rendered is None:
+            return clip.source
+        keep = self._conditions[condition].keep
+        return AudioSource(self._files.path(rendered.audio.hash, keep=keep))
 
-        `spare_ms` is the length of those that needn't be stored.
-        """
-        log.info(
-            "Rendering %s.", counted(count, "clip under a condition", "clips under conditions")
-        )
-        done, noticed = 0, time.monotonic()
-        with (
-            storage_errors(f"the cache in {self._cache.folder}"),
-            self._pool.apart() as apart,
-            self._pool.local.apart() as apart_here,
-        ):
-            self._room = self.files.make_room(spare_ms * _BYTES_A_MILLISECOND)
-            for part in in_parts(work, max(64 * self._pool.size, 2048)):
-                for outcome in await self._round(part, apart, apart_here):
-                    yield outcome
-                if (done := done + len(part)) < count and time.monotonic() > noticed + _NOTICE_S:
-                    log.info("Rendered %s of %s.", f"{done:,}", f"{count:,}")
-                    noticed = time.monotonic()
+    async def render_missing(self, results: Results) -> None:
+        """Record the conditions, and what each gives for the clips in the run's scope."""
+        for name, condition in self._conditions.items():
+            info, home = self._planner.describe(condition), self._files.home(condition.keep)
+            info = replace(info, audio_folder=relative_path(home, results.folder.resolve()))
+            row = name, self._keys[name], info.version or "", to_json(info)
+            results.put("conditions", 1, [row])
+        results.set_setting("voicePool", self._planner.pool)
 
-    async def _round(
-        self, part: Sequence[tuple[Recipe, int]], apart: Pool, apart_here: Pool
+        # A million recipes are too many to hold, so each is a number until it is needed.
+        scope = results.db.execute("SELECT condition, draw FROM scope ORDER BY number").fetchall()
+        found = results.db.execute(_TO_LOOK_UP)
+        wanted = array("q", (position * len(scope) + number for position, number in found))
+        clip_at = lru_cache(1)(results.clips.at)
+
+        def cells(numbers: Sequence[int]) -> Iterator[tuple[Clip, Condition, int]]:
+            for position, number in (divmod(each, len(scope)) for each in numbers):
+                yield clip_at(position), self._conditions[scope[number][0]], scope[number][1]
+
+        total = min(results.value("SELECT clip_limit FROM scope"), len(results.clips)) * len(scope)
+        unknown, spare_ms, numbers = array("q"), 0, iter(wanted)
+        for part in chunked(self._planner.recipes(cells(wanted), total), 2048):
+            known, rows = self._known([recipe for *_, recipe in part]), []
+            for (clip, condition, draw, recipe), rendered, at in zip(part, known, numbers):  # noqa: B905
+                if recipe and not rendered:
+                    unknown.append(at)
+                    spare_ms += 0 if recipe.keep else clip.audio.duration_ms
+                else:
+                    rows.append(self._row(clip, condition, draw, rendered))
+            results.put("renderings", 3, rows)
+            await checkpoint()
+        if unknown:
+            await self._render_all(results, cells(unknown), len(unknown), spare_ms)
+        self._warn_of_lost_times(results)
+
+    @asynccontextmanager
+    async def on_disk(
+        self, trial: Trial, cache_thread: Executor, *, anew: bool
+    ) -> AsyncIterator[AudioSource]:
+        """Give a file with a trial's audio. One that is gone is made again, for this block only."""
+        source = self.source(trial.clip, trial.condition, trial.rendered)
+        if not trial.rendered or (not anew and await anyio.Path(source.path).exists()):
+            yield source
+            return
+        recipe = self.recipe(trial.clip, trial.condition, trial.draw)
+        pool = self._pool.local if stays_here(recipe) else self._pool
+        try:
+            with scratch_folder() as folder:
+                await in_pool(pool, _render_again, recipe, trial.audio.hash, f"{folder}/audio.wav")
+                yield AudioSource(f"{folder}/audio.wav")
+        except AudioError:
+            await in_pool(cache_thread, self._cache.forget_rendering, recipe.hash)
+            raise
+
+    async def _render_all(
+        self,
+        results: Results,
+        cells: Iterator[tuple[Clip, Condition, int]],
+        count: int,
+        spare_ms: int,
+    ) -> None:
+        """`spare_ms` is the length of those that needn't be stored."""
+        what = counted(count, "clip under a condition", "clips under conditions")
+        log.info("Rendering %s.", what)
+        count_one = counter(count)
+        with self._pool.apart() as apart, self._pool.local.apart() as apart_here:
+            with storage_errors(f"the cache in {self._cache.folder}"):
+                self._room = self._files.make_room(spare_ms * _BYTES_A_MILLISECOND)
+            for part in chunked(cells, max(64 * self._pool.size, 2048)):
+                work = [(self._planner.recipe(c, clip, draw), clip) for clip, c, draw in part]
+                with storage_errors(f"the cache in {self._cache.folder}"):
+                    made = await self._render_part(work, apart, apart_here, count_one)
+                rows = (self._row(*cell, each) for cell, each in zip(part, made, strict=True))
+                results.put("renderings", 3, rows)
+
+    async def _render_part(
+        self,
+        part: Sequence[tuple[Recipe, Clip]],
+        apart: Pool,
+        apart_here: Pool,
+        count_one: Callable[[], None],
     ) -> list[Rendered | Problem]:
         """Clips with the same audio share a recipe, which is carried out once."""
         hashes = [recipe.hash for recipe, _ in part]
         distinct = dict(zip(hashes, part, strict=True))
-        known = zip(distinct, self.known([recipe for recipe, _ in distinct.values()]), strict=True)
+        known = zip(distinct, self._known([r for r, _ in distinct.values()]), strict=True)
         done: dict[str, Rendered | Problem] = {key: each for key, each in known if each}
-        slow, quick = [], []
-        for recipe, length_ms in (each for key, each in distinct.items() if key not in done):
+        unkept: dict[str, Rendered] = {}
+        work: dict[Pool, list[tuple[Recipe, bool]]] = {self._pool: [], apart: [], apart_here: []}
+        for recipe, clip in (each for key, each in distinct.items() if key not in done):
             if recipe.keep:
-                slow.append((recipe, True))
+                is_here = apart.is_cluster and stays_here(recipe)
+                work[apart_here if is_here else apart].append((recipe, True))
             else:
-                self._room -= length_ms * _BYTES_A_MILLISECOND
-                quick.append((recipe, self._room >= 0))
+                self._room -= clip.audio.duration_ms * _BYTES_A_MILLISECOND
+                work[self._pool].append((recipe, self._room >= 0))
 
-        def keep(found: Iterable[tuple[tuple[Recipe, bool], Rendered | Problem | Crash]]) -> None:
-            new = {recipe.hash: _explained(recipe, each) for (recipe, _), each in found}
-            made = {key: each for key, each in new.items() if isinstance(each, Rendered)}
-            self._cache.keep_renderings(made)
-            done.update(new)
+        def keep(item: tuple[Recipe, bool], outcome: Rendered | Problem | Crash) -> None:
+            recipe = item[0]
+            done[key := recipe.hash] = outcome = _explained(recipe, outcome)
+            if isinstance(outcome, Rendered):
+                unkept[key] = outcome
+            if recipe.keep:  # it was slow to make, so it is noted at once
+                self._cache.keep_renderings(unkept)
+                unkept.clear()
+            count_one()
 
-        render, longest_ms = partial(_render, self.files), max(length for _, length in part)
-        size = batch_size(len(quick), longest_ms, self._pool)
-        keep(zip(quick, await map_in_pool(self._pool, render, quick, size), strict=True))
-        here = [each for each in slow if apart.is_cluster and stays_here(each[0])]
-        anywhere = [each for each in slow if not (apart.is_cluster and stays_here(each[0]))]
-        for pool, work in ((apart, anywhere), (apart_here, here)):
-            await each_with_notices(pool, render, work, lambda *found: keep([found]))
+        longest_ms = max(clip.audio.duration_ms for _, clip in part)
+        for pool, own in work.items():
+            size = batch_size(len(own), longest_ms, pool) if pool is self._pool else 1
+            await each_in_pool(pool, partial(_render, self._files), own, keep, size)
+            self._cache.keep_renderings(unkept)
+            unkept.clear()
         return [done[key] for key in hashes]
 
-    def _usable(self, recipe: Recipe, known: Rendered | None) -> Rendered | None:
-        """A lost enhancer's output may not come out the same again, so its hash is not enough."""
-        if (
-            known
-            and recipe.keep
-            and not Path(self.files.path(known.audio.hash, keep=True)).exists()
-        ):
-            return None
-        return known
+    def _known(self, recipes: Sequence[Recipe | None]) -> list[Rendered | None]:
+        """What each gave before. A lost enhancer's output may not come out the same again."""
+        hashes = [recipe.hash if recipe else "" for recipe in recipes]
+        found = list(map(self._cache.renderings(filter(None, hashes)).get, hashes))
+        for at, (recipe, known) in enumerate(zip(recipes, found, strict=True)):
+            if known and recipe and recipe.keep:
+                is_there = Path(self._files.path(known.audio.hash, keep=True)).exists()
+                found[at] = known if is_there else None
+        return found
+
+    def _row(
+        self, clip: Clip, condition: Condition, draw: int, outcome: Rendered | Problem | None
+    ) -> Row:
+        name = condition.name
+        return clip.id, name, draw, clip.audio.hash, self._keys[name], *rendering_columns(outcome)
+
+    def _warn_of_lost_times(self, results: Results) -> None:
+        timeless = "SELECT clip_id FROM audio WHERE condition = ? AND timing LIKE '[null%'"
+        query = f"{timeless} AND clip_id NOT IN ({timeless}) GROUP BY position"
+        for each in (each for each in self._conditions.values() if each.enhancers):
+            if ids := [i for (i,) in results.db.execute(query, [each.name, each.twin.name])]:
+                notice = "%s changes the length of %s: no times fit there."
+                log.warning(notice, each.name, first_few(ids))
 
 
 def batch_size(count: int, longest_ms: int, pool: Pool) -> int:
@@ -148,20 +253,12 @@ def _rendered(recipe: Recipe) -> tuple[bytes, Rendered]:
     return data, Rendered(info, made.time_scale, made.labels)
 
 
-@asynccontextmanager
-async def rendered_again(recipe: Recipe, audio_hash: str, pool: Pool) -> AsyncIterator[AudioSource]:
-    """A rendering that there was no room to store, for as long as one request needs it."""
-    with scratch_folder() as folder:
-        pool = pool.local if stays_here(recipe) else pool
-        await in_pool(pool, _render_again, recipe, audio_hash, f"{folder}/audio.wav")
-        yield AudioSource(f"{folder}/audio.wav")
-
-
 def _render_again(recipe: Recipe, audio_hash: str, path: str) -> None:
     on_coordinator(write_rendering, path, as_before(recipe, audio_hash), durably=False)
 
 
 def as_before(recipe: Recipe, audio_hash: str) -> bytes:
+    """Render a recipe again, and raise AudioError unless that gives the audio with this hash."""
     try:
         data, rendered = _rendered(recipe)
     except InputError as error:

@@ -22,6 +22,7 @@ _EXPECTED = CsbenchError, Failure, OSError, sqlite3.Error, msgspec.DecodeError
 
 @asynccontextmanager
 async def task_group() -> AsyncIterator[TaskGroup]:
+    """Open a task group that raises an expected error as it is, not in an exception group."""
     try:
         async with anyio.create_task_group() as tasks:
             yield tasks
@@ -30,6 +31,23 @@ async def task_group() -> AsyncIterator[TaskGroup]:
             if isinstance(error, _EXPECTED):
                 raise error from error.__cause__
         raise
+
+
+async def side_by_side(work: Callable[[], Awaitable[None]], count: Callable[[], int]) -> None:
+    """Run `count()` copies of a worker, and more if that grows, until one runs out of work."""
+    used_up, started = anyio.Event(), 0
+
+    async def copy() -> None:
+        await work()
+        used_up.set()
+
+    async with task_group() as tasks:
+        while not used_up.is_set():
+            while started < count():
+                tasks.start_soon(copy)
+                started += 1
+            with anyio.move_on_after(1):
+                await used_up.wait()
 
 
 class Grace:
@@ -47,6 +65,7 @@ class Grace:
 
     @contextmanager
     def protect(self) -> Iterator[None]:
+        """Shield the block from cancellation until the grace period is over."""
         with anyio.CancelScope(shield=True) as scope:
             self._scopes.add(scope)
             try:

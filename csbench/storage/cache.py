@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -20,21 +21,22 @@ log = logging.getLogger("csbench")
 T = TypeVar("T")
 
 FORMAT_VERSION = 1
+_IDENTITY = "identity"
 _RESPONSES = ("response:", "earlier:")
 
 
 def request_key(audio_hash: str, provider_type: str, request: Json) -> str:
-    """The same audio and the same request give the same key, whatever anything is called."""
+    """Return a response's key in the cache. It depends on content, and on nothing's name."""
     content = msgspec.json.encode([audio_hash, provider_type, request], order="sorted")
     return hashlib.sha256(content).hexdigest()
 
 
-class Held(Record, frozen=True):
+class CachedResponse(Record, frozen=True):
     provider: str
     response: Response
 
 
-class Holding(msgspec.Struct):
+class Usage(msgspec.Struct):
     """What the cache holds for one provider."""
 
     responses: int = 0
@@ -44,9 +46,11 @@ class Holding(msgspec.Struct):
 
 
 class Cache:
-    """`response:KEY` is the newest answer to a request, `earlier:KEY:TIME` one that it superseded,
-    `ticket:KEY:TIME` a job that is still at its vendor, and `audio:HASH` what checking that audio
-    found. A value is a CRC-32, then MessagePack.
+    """Responses, and whatever else is slow to work out, each under a key made of its inputs.
+
+    `response:KEY` is the newest answer to a request, `earlier:KEY:TIME` one that it superseded, and
+    `ticket:KEY:TIME` a job that is still at its vendor. `audio:`, `recipe:` and `quality:` hold
+    what checking, rendering and measuring audio gave. A value is a CRC-32, then MessagePack.
     """
 
     def __init__(self, folder: Path, results: Path | None = None) -> None:
@@ -77,14 +81,21 @@ class Cache:
         self._rescue.close()
         self._disk.close()
 
+    def identity(self) -> str:
+        """Return a name for this cache that lasts for as long as no response leaves it."""
+        with self._transaction():
+            if not (identity := self._get(_IDENTITY, str)):
+                self._set(_IDENTITY, identity := os.urandom(16).hex())
+        return identity
+
     def response(self, key: str, not_before: float = 0) -> Response | None:
         with self._errors():
-            held = self._get(f"response:{key}", Held)
+            held = self._get(f"response:{key}", CachedResponse)
         return held.response if held and held.response.fetched_at >= not_before else None
 
     def keep(self, provider: str, responses: Iterable[tuple[str, Response]]) -> None:
         """Store responses by key, in one durable step. None ever overwrites another."""
-        held = [(key, Held(provider, response)) for key, response in responses]
+        held = [(key, CachedResponse(provider, response)) for key, response in responses]
         new = ((f"response:{k}", h) for k, h in held if h.response.fetched_at >= self._opened_at)
         with self._rescuing(new), self._transaction():
             for key, each in held:
@@ -95,10 +106,11 @@ class Cache:
         """Take in entries that were rescued or salvaged, by name."""
         with self._transaction():
             for name, packed in entries:
-                if not name.startswith(_RESPONSES):
+                if name.startswith(_RESPONSES):
+                    if held := self._decoded(packed, CachedResponse):
+                        self._keep(name.split(":")[1], held)
+                elif name != _IDENTITY:
                     self._disk.save(name, packed)
-                elif held := self._decoded(packed, Held):
-                    self._keep(name.split(":")[1], held)
 
     def tickets(self, account: str) -> list[Ticket]:
         """Oldest first."""
@@ -153,30 +165,31 @@ class Cache:
         with self._transaction():
             self._disk.delete(f"recipe:{recipe_hash}")
 
-    def every_response(self) -> Iterator[tuple[str, bool, Held]]:
+    def every_response(self) -> Iterator[tuple[str, bool, CachedResponse]]:
         """Each response with its request's key, and whether a newer one has superseded it."""
         for name, held in self._named_responses():
             yield name.split(":")[1], name.startswith("earlier:"), held
 
-    def holdings(self) -> Mapping[str, Holding]:
-        holdings: dict[str, Holding] = {}
+    def usage(self) -> Mapping[str, Usage]:
+        usage: dict[str, Usage] = {}
         for _, superseded, held in self.every_response():
-            holding = holdings.setdefault(held.provider, Holding())
-            holding.responses += not superseded
-            holding.superseded += superseded
-            holding.size += len(held.response.raw)
-            holding.newest = max(holding.newest, held.response.fetched_at)
-        return dict(sorted(holdings.items()))
+            own = usage.setdefault(held.provider, Usage())
+            own.responses += not superseded
+            own.superseded += superseded
+            own.size += len(held.response.raw)
+            own.newest = max(own.newest, held.response.fetched_at)
+        return dict(sorted(usage.items()))
 
     def clear(self, provider: str) -> None:
         with self._transaction():
             for name in [n for n, held in self._named_responses() if held.provider == provider]:
                 del self._disk[name]
+            self._disk.delete(_IDENTITY)
 
-    def _named_responses(self) -> Iterator[tuple[str, Held]]:
+    def _named_responses(self) -> Iterator[tuple[str, CachedResponse]]:
         with self._errors():
             for name in self._disk:
-                if name.startswith(_RESPONSES) and (held := self._get(name, Held)):
+                if name.startswith(_RESPONSES) and (held := self._get(name, CachedResponse)):
                     yield name, held
 
     def _create(self) -> None:
@@ -196,8 +209,8 @@ class Cache:
         if (self._decoded(version, int) or 0) > FORMAT_VERSION:
             raise StorageError(f"{self._place} was written by a newer csbench: upgrade")
 
-    def _keep(self, key: str, new: Held) -> None:
-        if old := self._get(f"response:{key}", Held):
+    def _keep(self, key: str, new: CachedResponse) -> None:
+        if old := self._get(f"response:{key}", CachedResponse):
             if old.response.fetched_at == new.response.fetched_at:
                 # A results folder's copy, which has no checksum and may have been priced again.
                 if old.response.raw != new.response.raw:

@@ -1,90 +1,142 @@
-"""Finding what is wrong with a results store. Each check gives a reason, or None."""
+"""Finding what is wrong with a results store."""
 
 import sqlite3
 from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import msgspec
 
-from csbench.records import Json, ProviderInfo, Quality, Status, StreamFigures
-from csbench.storage import rows
-from csbench.storage.database import is_damage
+from csbench.errors import CsbenchError, StorageError
+from csbench.files import repair_command
+from csbench.records import (
+    ConditionInfo,
+    Json,
+    Problem,
+    ProviderInfo,
+    Quality,
+    StreamFigures,
+    Transcript,
+)
+from csbench.scoring.languages import LanguageProfile
+from csbench.scoring.scores import Scores
+from csbench.storage.counts import count_columns
+from csbench.storage.database import Damaged, is_damage
 
-Reader = Callable[[str], object]
-"""It raises ValueError for JSON that it can't read."""
-
-_object: Reader = msgspec.json.Decoder(Json | None).decode
-_Text = str | None
-_Number = float | None
-_PLAIN_COLUMNS = tuple[
-    str, str, str, int, Status, _Text, _Text, _Text, _Number, _Number, _Number, _Text, _Text, _Text
-]
 _BAD_VALUE = (ValueError, TypeError, AttributeError)
-_READERS: dict[str, Callable[[rows.Row], object]] = {
-    "meta": lambda row: msgspec.json.decode(row[1]),
-    "providers": lambda row: msgspec.json.decode(row[2], type=ProviderInfo),
-    "clips": rows.to_clip,
-    "renderings": rows.to_rendering,
-    "quality": lambda row: msgspec.json.decode(row[3], type=Quality),
+_TABLES = {"meta", "clips", "providers", "renderings", "quality", "trials", "trial_scores"}
+_JSON_COLUMNS: dict[str, dict[str, object]] = {
+    "meta": {"value": object},
+    "clips": {"source": Json, "languages": list[str], "fields": Json, "reference": Transcript},
+    "corrections": {"reference": Transcript},
+    "conditions": {"info": ConditionInfo},
+    "providers": {"info": ProviderInfo},
+    "renderings": {"timing": list, "problem": Problem},
+    "quality": {"quality": Quality},
+    "answers": {
+        "request": Json,
+        "problem": Problem,
+        "stream": StreamFigures,
+        "transcript": Transcript,
+    },
+    "counts": {"crash": Problem, "details": Json, "profile": LanguageProfile, "scores": Scores},
 }
-# The two sides use different indexes. Reports find trials by their clip and their provider.
-_UNREACHABLE = """
-    SELECT (SELECT count(*) FROM trials INDEXED BY trials_by_clip) - total(size) FROM (
-        SELECT provider, clip_id, count(*) AS size FROM trials GROUP BY provider, clip_id
-    ) WHERE provider IN (SELECT +name FROM providers NOT INDEXED)
-        AND clip_id IN (SELECT +id FROM clips NOT INDEXED)"""
+STAGES = ("answers", "counts")
+"""The tables whose rows can be deleted, and then made again from the cache."""
 
 
-def hidden_damage(db: sqlite3.Connection, store: Path) -> str | None:
-    """What reading the store wouldn't trip over. It is quick enough to ask on every opening."""
+class DamagedStore(StorageError):
+    """Its message names the damage, and the command that mends it."""
+
+
+def check_quickly(db: sqlite3.Connection, store: Path, version: int) -> None:
+    """Raise `Damaged` for what reading wouldn't trip over. It is asked on every opening."""
     with db:
         db.execute("BEGIN")  # so that no writer changes the file's size
         names = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
         [pages], [size] = (db.execute(f"PRAGMA page_{n}").fetchone() for n in ("count", "size"))
         if not pages or store.stat().st_size < pages * size:
-            return "it is cut short"
-        if missing := sorted({*_READERS, "trials", "trial_scores"} - names):
-            return f"it has no table {missing[0]}"
-        if db.execute("PRAGMA integrity_check(meta)").fetchone() != ("ok",):
-            return "its settings are unreadable"
-        if db.execute(_UNREACHABLE).fetchone()[0]:
-            return "some trials have lost their clip or provider"
-    return None
+            raise Damaged("it is cut short")
+        is_old = version == 1
+        if missing := sorted((_TABLES if is_old else {*_TABLES, *_JSON_COLUMNS, "plan"}) - names):
+            raise Damaged(f"it has no table {missing[0]}")
+        small = ("meta", "providers", "conditions", "requests")
+        for checked in ("1",) if is_old or pages < 1000 else small:
+            if db.execute(f"PRAGMA integrity_check({checked})").fetchone() != ("ok",):
+                raise Damaged("it fails SQLite's own check")
+        listed = f"SELECT DISTINCT provider, clip_id FROM {'trials' if is_old else 'plan'}"
+        orphans = f"""SELECT 1 FROM ({listed}) WHERE provider NOT IN (SELECT name FROM providers)
+                      OR clip_id NOT IN (SELECT id FROM clips)"""
+        if db.execute(orphans).fetchone():
+            raise Damaged("some trials have lost their clip or provider")
 
 
 def damage_to_frame(db: sqlite3.Connection, store: Path) -> str | None:
-    """Anything wrong but the values in trials. It reads the whole store."""
+    """Return what is wrong, apart from values in the `STAGES`. It reads the whole store."""
     try:
-        if reason := hidden_damage(db, store):
-            return reason
+        check_quickly(db, store, 2)
         if db.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
             return "it fails SQLite's own check"
-        for table, read in _READERS.items():
-            for row in db.execute(f"SELECT * FROM {table}"):
-                read(row)
+        if any(any(bad_rows(db, table)) for table in _JSON_COLUMNS if table not in STAGES):
+            return "a row is unreadable"
     except sqlite3.Error as error:
         if not is_damage(error):
             raise
         return str(error)[:80]
-    except _BAD_VALUE:
-        return "a row is unreadable"
+    except UnicodeDecodeError:
+        return "its schema is unreadable"
     return None
 
 
-def unreadable_trials(db: sqlite3.Connection, read_scores: Reader = _object) -> Iterator[rows.Row]:
+def bad_rows(db: sqlite3.Connection, table: str) -> Iterator[tuple[object]]:
+    """Yield the first column of each row that has unreadable JSON, or counts that were changed."""
     db.text_factory = _text
-    return (row for row in db.execute("SELECT * FROM trials") if not is_readable(row, read_scores))
+    rows = db.execute(f"SELECT * FROM {table}")
+    names = [column[0] for column in rows.description]
+    counts = [names.index(name) for name in count_columns(names)]
+    readers: dict[int, Callable[[str], object]] = {
+        names.index(name): msgspec.json.Decoder(kind).decode
+        for name, kind in _JSON_COLUMNS[table].items()
+    }
+    for row in rows:
+        try:
+            for at, read in readers.items():
+                if row[at] is not None:
+                    read(row[at])
+            if counts:
+                total = 1 + sum(row[at] or 0 for at in counts)
+                if abs(total - row[names.index("checksum")]) > 1e-4:
+                    yield row[:1]
+        except _BAD_VALUE:
+            yield row[:1]
 
 
-def is_readable(trial: rows.Row, read_scores: Reader = _object) -> bool:
+@contextmanager
+def diagnosing(store: Path) -> Iterator[None]:
+    """Say so, if an error came of damage. A bad value can surface anywhere, as any error."""
     try:
-        entry = rows.to_entry(trial)
-        msgspec.convert(trial[:14], _PLAIN_COLUMNS)
-        read_scores("null" if trial[14] is None else trial[14])
-        msgspec.json.decode(trial[11] or "null", type=StreamFigures | None)
-    except _BAD_VALUE:
-        return False
-    return bool(entry.problem or (entry.transcript and entry.response))
+        yield
+    except Exception as error:
+        cause = error.__cause__ if isinstance(error, CsbenchError) else error
+        if isinstance(cause, Damaged):
+            raise _damaged(store, str(cause)) from None
+        is_explained = isinstance(error, CsbenchError | OSError | sqlite3.Error)
+        if (is_explained and not is_damage(cause)) or not store.exists():
+            raise
+        with closing(sqlite3.connect(store, timeout=60)) as db:
+            reason = damage_to_frame(db, store)
+            if reason and reason.startswith("it has no table"):  # it is of format 1
+                reason = str(error)[:80]
+            if not reason and any(any(bad_rows(db, table)) for table in STAGES):
+                reason = "a trial is unreadable"
+        if reason or isinstance(error, msgspec.DecodeError):
+            raise _damaged(store, reason or str(error)) from None
+        raise
+
+
+def _damaged(store: Path, reason: str) -> DamagedStore:
+    fix = repair_command(results=store.parent)
+    return DamagedStore(f"{store} is damaged ({reason}). {fix} mends it, and deletes nothing")
 
 
 def _text(data: bytes) -> str | bytes:

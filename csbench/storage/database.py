@@ -70,21 +70,29 @@ class Database(diskcache.Cache):  # type: ignore[misc]
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """A transaction. It waits for other runs, but diskcache would retry any error for ever."""
-        with ExitStack() as stack:
-            while True:
+        """Open a transaction, waiting for other runs. diskcache would retry any error for ever."""
+        cause = None
+        try:
+            with ExitStack() as stack:
+                while not self._begin(stack):
+                    pass
                 try:
-                    stack.enter_context(self.transact())
-                    break
-                except diskcache.Timeout as timeout:
-                    if sqlite_code(timeout.__context__) != "SQLITE_BUSY":
-                        raise timeout.__context__ from None
-            try:
-                yield
-            except sqlite3.Error:
-                if not self._con.in_transaction:  # or diskcache's rollback would hide the error
-                    self._con.execute("BEGIN")
-                raise
+                    yield
+                except sqlite3.Error as error:
+                    cause = error
+                    raise
+        except sqlite3.Error as error:
+            # Where SQLite has rolled back by itself, diskcache's rollback fails and hides why.
+            raise cause or error from None
+
+    def _begin(self, stack: ExitStack) -> bool:
+        try:
+            stack.enter_context(self.transact())
+        except diskcache.Timeout as timeout:
+            if sqlite_code(timeout.__context__) != "SQLITE_BUSY":
+                raise timeout.__context__ from None
+            return False
+        return True
 
 
 @contextmanager

@@ -1,29 +1,34 @@
-"""Opening a results folder: locking it, making its store, and checking that it is sound."""
+"""Opening a results folder: locking it, making or migrating its store, and checking that."""
 
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
-from importlib.resources import files
 from pathlib import Path
 
-import msgspec
-
-from csbench.errors import CsbenchError, InputError, StorageError
-from csbench.files import check_writable, repair_command, replacing, storage_errors
-from csbench.storage.damage import damage_to_frame, hidden_damage, unreadable_trials
-from csbench.storage.database import is_damage
+from csbench.errors import InputError, StorageError
+from csbench.files import check_writable, replacing, storage_errors
+from csbench.storage.damage import check_quickly, diagnosing
+from csbench.storage.migration import migrate_format_1
 from csbench.storage.ownership import REPORTS, is_users
 from csbench.storage.results import STORE, Results
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_CACHE_SIZE = "cache_size = -100000"  # in kB
+
+
+class _Connection(sqlite3.Connection):
+    """It is left open, since a summary keeps its trials in the temporary tables."""
+
+    def __del__(self) -> None:
+        self.close()
 
 
 @contextmanager
-def open_results(folder: Path, *, create: bool = False, write: bool = True) -> Iterator[Results]:
-    """Open a results folder. Only one process at a time can have it open for writing."""
-    if not (create or Results.exists(folder)):
+def open_results(folder: Path, *, write: bool = True) -> Iterator[Results]:
+    """Open a folder that has results. Only one process at a time can have it open for writing."""
+    if not Results.exists(folder):
         raise InputError(f"{folder} holds no results: run `csbench run` first")
-    with reserved(folder) if write else nullcontext(), open_store(folder) as results:
+    with reserved(folder) if write else nullcontext(), open_store(folder, write=write) as results:
         yield results
 
 
@@ -35,8 +40,9 @@ def reserved(folder: Path) -> Iterator[None]:
     lock = folder / f".{STORE}.lock"
     with storage_errors(f"the results in {folder}"):
         made = [each for each in (folder, *folder.parents) if not each.exists()]
-        if not Results.exists(folder):
-            _check_unclaimed(folder)
+        for name, beginning in () if Results.exists(folder) else REPORTS.items():
+            if is_users(folder / name, beginning):
+                raise _not_ours(folder / name)
         folder.mkdir(parents=True, exist_ok=True)
         check_writable(folder, folder / STORE)
         try:
@@ -57,76 +63,114 @@ def reserved(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def open_store(folder: Path) -> Iterator[Results]:
-    """For a reader, or for whoever has `reserved` the folder. A missing store is made."""
+def open_store(folder: Path, *, write: bool) -> Iterator[Results]:
+    """Open a folder's store. A writer must have `reserved` the folder.
+
+    For a writer, a missing store is made and an old one migrated, each in one step. A reader
+    changes nothing, and gets a migrated copy of an old one.
+    """
     store = folder / STORE
-    with storage_errors(f"the results in {folder}"):
-        if not store.exists():
-            write_store(store, {})
-        with closing(connect(store)) as db, _diagnosing(db, store):
-            check_format(db, store)
-            if reason := hidden_damage(db, store):
-                raise _damaged(store, reason)
-            yield Results(folder.absolute(), db)
+    with storage_errors(f"the results in {folder}"), diagnosing(store):
+        is_new = not store.exists()
+        if is_new or _format(store) < FORMAT_VERSION:
+            copy = _copied(folder)
+            if not write:
+                yield copy
+                return
+            save_store(copy)
+            copy.db.close()
+        db = _connect()
+        db.execute("ATTACH ? AS store", [str(store)])
+        db.execute(f"PRAGMA store.{_CACHE_SIZE}")
+        results = Results(folder.absolute(), db)
+        try:
+            yield results
+        except BaseException:
+            is_new = is_new and not results.value("SELECT 1 FROM meta")
+            db.close()
+            if is_new:  # the run never began
+                store.unlink()
+            raise
+        db.execute("DETACH store")
 
 
-def connect(store: Path) -> sqlite3.Connection:
-    return sqlite3.connect(store, timeout=60, check_same_thread=False)
+def scratch_store(folder: Path) -> Results:
+    """Return an empty store that is in no file, until `save_store` puts it in its folder."""
+    db = _connect()
+    db.executescript(Path(__file__).with_name("schema.sql").read_text(encoding="utf-8"))
+    return Results(folder.absolute(), db)
 
 
-def write_store(store: Path, meta: dict[str, str]) -> None:
-    """It appears whole, so an empty one is known to be damaged."""
-    schema = files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
-    with replacing(store, durably=True) as file, closing(sqlite3.connect(file.name)) as db, db:
-        db.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN; {schema}")
-        db.executemany("INSERT INTO meta VALUES (?, ?)", meta.items())
+@contextmanager
+def scratch_copy(folder: Path) -> Iterator[Results]:
+    """Give a scratch store that holds what the folder's does, if it has one."""
+    with storage_errors(f"the results in {folder}"), diagnosing(folder / STORE):
+        yield _copied(folder)
 
 
-def check_format(db: sqlite3.Connection, store: Path) -> None:
-    [version] = db.execute("PRAGMA user_version").fetchone()
+def holds_comparison(folder: Path) -> bool:
+    """Whether `compare` wrote the folder. In format 1 that left reports, and no store."""
+    if Results.exists(folder):
+        with (
+            storage_errors(f"the results in {folder}"),
+            diagnosing(folder / STORE),
+            closing(sqlite3.connect(folder / STORE, timeout=60)) as db,
+        ):
+            check_format(db, folder / STORE)
+            return Results(folder, db).is_comparison
+    with suppress(FileNotFoundError), (folder / "report.json").open("rb") as report:
+        return b"null" in next((line for line in report if b'"audioSeconds":' in line), b"")
+    return False
+
+
+def save_store(results: Results) -> None:
+    """Write a scratch store to its folder. The file appears whole, or not at all."""
+    with (
+        replacing(results.folder / STORE, durably=True) as file,
+        closing(sqlite3.connect(file.name)) as db,
+    ):
+        db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+        results.db.backup(db)
+
+
+def check_format(db: sqlite3.Connection, store: Path) -> int:
+    """Return the store's format, or raise if it is a later one's or another program's."""
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
     if FORMAT_VERSION < version < 256:  # any higher is a garbled header
         raise StorageError(f"{store.parent} was written by a newer csbench: upgrade")
     names = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
     if not version and names and "trial_scores" not in names:
         raise _not_ours(store)
+    return FORMAT_VERSION if "plan" in names or version == FORMAT_VERSION else 1
 
 
-@contextmanager
-def _diagnosing(db: sqlite3.Connection, store: Path) -> Iterator[None]:
-    """A bad value can surface anywhere, as any error. Only then is the whole store checked."""
-    try:
-        yield
-    except Exception as error:
-        cause = error.__cause__ if isinstance(error, CsbenchError) else error
-        if isinstance(cause, sqlite3.Error) and not is_damage(cause):
-            raise
-        if isinstance(error, CsbenchError | OSError) and not is_damage(cause):
-            raise
-        db.rollback()
-        reason = damage_to_frame(db, store)
-        if not reason and any(unreadable_trials(db)):
-            reason = "a trial is unreadable"
-        if not reason and isinstance(error, msgspec.DecodeError):
-            reason = str(error)
-        if reason:
-            raise _damaged(store, reason) from None
-        raise
+def _copied(folder: Path) -> Results:
+    store, copy = folder / STORE, scratch_store(folder)
+    if store.exists():
+        with closing(sqlite3.connect(store, timeout=60)) as db:
+            if _format(store) == FORMAT_VERSION:
+                db.backup(copy.db)
+            else:
+                migrate_format_1(db, copy)
+    return copy
 
 
-def _damaged(store: Path, reason: str) -> StorageError:
-    fix = repair_command(results=store.parent)
-    return StorageError(f"{store} is damaged ({reason}). {fix} mends it, and deletes nothing")
+def _format(store: Path) -> int:
+    with closing(sqlite3.connect(store, timeout=60)) as db:
+        version = check_format(db, store)
+        check_quickly(db, store, version)
+        return version
+
+
+def _connect() -> sqlite3.Connection:
+    db = sqlite3.connect(
+        "", timeout=60, isolation_level=None, check_same_thread=False, factory=_Connection
+    )
+    db.executescript(f"PRAGMA main.{_CACHE_SIZE}; PRAGMA temp.{_CACHE_SIZE}")
+    return db
 
 
 def _not_ours(path: Path) -> InputError:
-    return InputError(f"{path} is not csbench's: choose another --output")
-
-
-def _check_unclaimed(folder: Path) -> None:
-    """A run's reports whose store is gone are no obstacle. A comparison's are."""
-    for name, beginning in REPORTS.items():
-        if is_users(folder / name, beginning):
-            raise _not_ours(folder / name)
-    with suppress(FileNotFoundError), (folder / "report.json").open("rb") as report:
-        if b"null" in next((line for line in report if b'"audioSeconds":' in line), b""):
-            raise InputError(f"{folder} holds a comparison's report: choose another --output")
+    return InputError(
+        f"{path.parent} already holds {path.name}, which is not csbench's: choose another --output"
+    )

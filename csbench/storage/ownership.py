@@ -8,6 +8,7 @@ from pathlib import Path
 
 log = logging.getLogger("csbench")
 
+EXPORT = "srb-export"
 REPORTS = {
     "report.json": rb'\{\s*"formatVersion"',
     "report.md": rb"# Speech-to-text benchmark\s+> ",

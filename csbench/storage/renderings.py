@@ -19,7 +19,7 @@ class RenderingFiles:
         self._cache_folder = cache_folder.absolute()
 
     def path(self, audio_hash: str, *, keep: bool) -> str:
-        return f"{self._home(keep)}/{audio_hash[:2]}/{audio_hash}.wav"
+        return rendering_path(self.home(keep), audio_hash)
 
     def make_room(self, wanted_bytes: int) -> int:
         """Remove the oldest spare renderings until this much more fits, or half the limit does.
@@ -48,17 +48,21 @@ class RenderingFiles:
         for _, _, path in self._files(keep=keep):
             Path(path).unlink(missing_ok=True)
 
-    def _home(self, keep: bool) -> str:
+    def home(self, keep: bool) -> str:
         return f"{self._cache_folder}/audio/{'kept' if keep else 'spare'}"
 
     def _files(self, *, keep: bool) -> Iterator[tuple[float, int, str]]:
         """Each one's time, size and path. Only names that `path` gives are ours to remove."""
-        for folder in Path(self._home(keep)).glob("[0-9a-f][0-9a-f]/"):
+        for folder in Path(self.home(keep)).glob("[0-9a-f][0-9a-f]/"):
             with suppress(FileNotFoundError), os.scandir(folder) as entries:
                 for entry in entries:
                     with suppress(FileNotFoundError):
                         if entry.name.startswith(folder.name) and entry.name[64:] == ".wav":
                             yield entry.stat().st_mtime, entry.stat().st_size, entry.path
+
+
+def rendering_path(home: str, audio_hash: str) -> str:
+    return f"{home}/{audio_hash[:2]}/{audio_hash}.wav"
 
 
 def write_rendering(path: str, data: bytes, *, durably: bool) -> None:

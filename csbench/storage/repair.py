@@ -8,36 +8,39 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import msgspec
+from more_itertools import chunked
 
 from csbench.errors import InputError, counted, first_few
 from csbench.files import sqlite_code, storage_errors
-from csbench.records import Entry, Problem, Response, Trial
-from csbench.storage import rows
+from csbench.records import Problem, Response, Transcript
 from csbench.storage.cache import Cache
-from csbench.storage.damage import Reader, damage_to_frame, is_readable, unreadable_trials
+from csbench.storage.damage import STAGES, DamagedStore, bad_rows, damage_to_frame
 from csbench.storage.database import FILE, Damaged, Database, drafting, install, is_damage, unsealed
-from csbench.storage.opening import check_format, connect, reserved, write_store
+from csbench.storage.opening import open_store, reserved, save_store, scratch_store
 from csbench.storage.ownership import unused
-from csbench.storage.packed import in_parts
-from csbench.storage.results import STORE, Results
+from csbench.storage.results import STORE
 from csbench.storage.salvage import surviving_rows
+from csbench.storage.trials import Row, to_json
 
 _DAMAGED = Problem("pending", "damaged", "its row in the store was damaged")
 _SCHEMA = "SELECT sql FROM sqlite_master"
-_LASTING_SETTINGS = ("voicePool", "refresh:")  # they decide which audio and which answers count
+_LASTING_SETTINGS = ("voicePool", "refreshedAt", "dataset", "cededFolders")
+"""They decide which audio, answers and references count, and which files are the user's."""
+_RESPONSE_AT = {19: (1, 9, 10), 18: (0, 7, 8)}
+"""By a row's width, in `answers` and in format 1: where its provider, key and timing are."""
 
 
 def repair_cache(folder: Path) -> str:
-    """Gives what was done."""
+    """Rebuild the cache from its sound entries, if it has any others. Return what was done."""
     file, log = folder / FILE, folder / f"{FILE}-wal"
     with storage_errors(f"the cache in {folder}"), drafting(folder) as draft:
         logged = log.read_bytes() if log.exists() else b""  # SQLite may delete it
         with Cache(draft) as new:
             if _is_sound(file, draft / FILE):
                 return f"The cache in {folder} is sound."
-            for entries in in_parts(_entries(surviving_rows(file, logged))):
+            for entries in chunked(_entries(surviving_rows(file, logged)), 2048):
                 new.restore(entries)
-            saved = sum(holding.responses for holding in new.holdings().values())
+            saved = sum(own.responses for own in new.usage().values())
         copy = _keep_copy(file)
         install(draft)
     return (
@@ -46,22 +49,25 @@ def repair_cache(folder: Path) -> str:
     )
 
 
-def repair_results(folder: Path, cache_folder: Path, read_scores: Reader) -> str:
-    """Gives what was done."""
+def repair_results(folder: Path, cache_folder: Path) -> str:
+    """Mend a store's damaged trials, or else move its responses to the cache and empty it.
+
+    Return what was done.
+    """
     store = folder / STORE
     with reserved(folder), storage_errors(f"the results in {folder}"):
-        with closing(connect(store)) as db:
+        with suppress(DamagedStore), open_store(folder, write=True):
+            pass  # which refuses another program's file, and migrates a sound old one
+        with closing(sqlite3.connect(store, timeout=60)) as db:
             if not (reason := damage_to_frame(db, store)):
-                return _reopen_trials(db, store, cache_folder, read_scores)
-            with suppress(sqlite3.DatabaseError, UnicodeDecodeError):
-                check_format(db, store)
-        copy, meta = _keep_copy(store), {}
+                return _mend_trials(db, store, cache_folder)
+        copy, fresh = _keep_copy(store), scratch_store(folder)
         for row in surviving_rows(store):
-            if len(row) == 2 and str(row[0]).startswith(_LASTING_SETTINGS):
+            if len(row) == 2 and row[0] in _LASTING_SETTINGS:
                 with suppress(TypeError, ValueError):
-                    meta[row[0]] = rows.to_json(msgspec.json.decode(row[1])) or "null"
+                    fresh.set_setting(row[0], msgspec.json.decode(row[1]))
         providers = _keep_responses(surviving_rows(store), cache_folder)
-        write_store(store, meta)
+        save_store(fresh)
     return (
         f"{store} was damaged ({reason}), and starts afresh. Its readable responses are in the "
         f"cache in {cache_folder}. To fill it from there, run {first_few(providers) or 'it all'} "
@@ -93,7 +99,7 @@ def _is_sound(file: Path, new: Path) -> bool:
     return False
 
 
-def _entries(found: Iterable[rows.Row]) -> Iterator[tuple[str, bytes]]:
+def _entries(found: Iterable[Row]) -> Iterator[tuple[str, bytes]]:
     """In diskcache's table of twelve columns, the second is the name and the last the value."""
     for row in found:
         is_entry = len(row) == 12 and isinstance(row[1], str)
@@ -101,59 +107,64 @@ def _entries(found: Iterable[rows.Row]) -> Iterator[tuple[str, bytes]]:
             yield row[1], packed
 
 
-def _reopen_trials(
-    db: sqlite3.Connection, store: Path, cache_folder: Path, read_scores: Reader
-) -> str:
-    bad = list(unreadable_trials(db, read_scores))
+def _mend_trials(db: sqlite3.Connection, store: Path, cache_folder: Path) -> str:
+    bad = {trial for table in STAGES for trial in bad_rows(db, table)}
     if Cache.exists(cache_folder):
-        bad += (row for row in _miscopied(db, cache_folder) if is_readable(row, read_scores))
+        bad.update(_miscopied(db, cache_folder))
     if not bad:
         return f"{store} is sound."
-    copy = _keep_copy(store)
-    _keep_responses(bad, cache_folder)
-    Results(store.parent, db).save(Entry(Trial(*row[:4]), _DAMAGED) for row in bad)
+    copy, query = _keep_copy(store), "SELECT * FROM answers WHERE trial = ?"
+    _keep_responses((row for trial in bad for row in db.execute(query, trial)), cache_folder)
+    emptied = "transcript_key, request, fetched_at, stream, transcript, raw"
+    with db:
+        db.executemany("DELETE FROM counts WHERE trial = ?", bad)
+        db.executemany(
+            f"UPDATE answers SET (problem, {emptied}) = (?{', NULL' * 6}) WHERE trial = ?",
+            ((to_json(_DAMAGED), *trial) for trial in bad),
+        )
     return (
         f"{store} had {counted(len(bad), 'damaged trial')}, now pending: the same `csbench run` "
         f"answers that from the cache in {cache_folder} where it can. The damaged file is {copy}."
     )
 
 
-def _miscopied(db: sqlite3.Connection, cache_folder: Path) -> Iterator[rows.Row]:
+def _miscopied(db: sqlite3.Connection, cache_folder: Path) -> Iterator[tuple[int]]:
     """The trials whose response differs from the cache's copy of it, which has a checksum."""
+    query = "SELECT trial, request_key, fetched_at, raw FROM answers WHERE raw IS NOT NULL"
     with Cache(cache_folder) as cache:
-        for row in db.execute("SELECT * FROM trials WHERE raw IS NOT NULL"):
-            kept = cache.response(str(row[7]))
-            if kept and kept.fetched_at == row[9] and kept.raw != row[-1]:
-                yield row
+        for trial, key, fetched_at, raw in db.execute(query):
+            kept = cache.response(str(key))
+            if kept and kept.fetched_at == fetched_at and kept.raw != raw:
+                yield (trial,)
 
 
-def _keep_responses(found: Iterable[rows.Row], cache_folder: Path) -> list[str]:
-    """Put the whole responses among these rows in the cache, and give their providers."""
+def _keep_responses(found: Iterable[Row], cache_folder: Path) -> list[str]:
+    """Put the whole responses among these rows in the cache, and return their providers."""
     providers: set[str] = set()
     with Cache(cache_folder) as cache:
-        for part in in_parts(found, 256):
+        for part in chunked(filter(None, map(_response, found)), 256):
             responses = defaultdict(list)
-            for row in part:
-                if answer := _response(row):
-                    responses[row[0]].append(answer)
+            for provider, key, response in part:
+                responses[provider].append((key, response))
             for provider, own in responses.items():
                 cache.keep(provider, own)
             providers.update(responses)
     return sorted(providers)
 
 
-def _response(row: rows.Row) -> tuple[str, Response] | None:
-    """A trial has no checksum, so its response must be whole JSON, or its transcript's text."""
-    if len(row) != rows.WIDTH["trials"] or not isinstance(row[0], str):
-        return None
-    with suppress(ValueError):
-        fields = row[7], row[-1], *row[8:11]
-        kinds = tuple[str, bytes, float | None, float, float | None]
-        key, *response = msgspec.convert(fields, kinds, builtin_types=[bytes])
-        heard = rows.to_entry(row).transcript if is_readable(row) else None
-        if not (heard and heard.text == row[-1].decode().strip()):
+def _response(row: Row) -> tuple[str, str, Response] | None:
+    """A response has no checksum here, so it must be whole JSON, or its transcript's text."""
+    with suppress(KeyError, ValueError, TypeError):
+        provider, key, timing = _RESPONSE_AT[len(row)]
+        fields = row[provider], row[key], row[-1], *row[timing : timing + 3]
+        kinds = tuple[str, str, bytes, float | None, float, float | None]
+        name, request_key, *response = msgspec.convert(fields, kinds, builtin_types=[bytes])
+        try:
             msgspec.json.decode(row[-1])
-        return key, Response(*response)
+        except ValueError:
+            if msgspec.json.decode(row[-2], type=Transcript).text != row[-1].decode().strip():
+                return None
+        return name, request_key, Response(*response)
     return None
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from csbench.storage.rows import Row
+from csbench.storage.trials import Row
 
 _TABLE_LEAF = b"\x0d"
 _INTEGER_SIZES = (0, 1, 2, 3, 4, 6, 8)

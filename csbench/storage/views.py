@@ -1,45 +1,51 @@
 """The per-clip files: a view of the store, for people and for `grep`."""
 
+import logging
 import os
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 
-from csbench.files import partial_of, pretty_json, write_file
-from csbench.records import Entry, Json
+from csbench.errors import InputError
+from csbench.files import partial_of, pretty_json, timestamp, write_file
+from csbench.records import Json
 from csbench.storage.names import FolderNames
-from csbench.storage.ownership import is_users, set_aside
+from csbench.storage.ownership import EXPORT, REPORTS, is_users, set_aside
+from csbench.storage.results import STALE_ANSWER, STORE, Results
+from csbench.storage.trials import Trial
 
+log = logging.getLogger("csbench")
+
+_CEDED = "cededFolders"
 _FILES = ("raw.json", "transcript.json", "scores.json", "error.json")
 _HAS_RAW = re.compile(rb'"rawResponsePath":|"cause": "parse"')
 _HEADING = rb'\{\s*"audioId": ".*",\s*"provider": ".*",\s*"condition":'
 
 
-def write_view(folder: Path, entry: Entry, scores: Json | None) -> None:
-    """Make a trial's folder show this entry, and nothing left from an earlier one."""
-    trial, response = entry.trial, entry.response
+def write_view(folder: Path, trial: Trial, scores: Json | None) -> None:
+    """Make a trial's folder show it as it is now, with nothing left from before."""
+    response = trial.response
     heading = {"audioId": trial.clip_id, "provider": trial.provider, "condition": trial.condition}
     files = {}
-    if response and entry.transcript:
-        transcript = msgspec.to_builtins(entry.transcript)
+    if response and trial.transcript:
+        transcript = msgspec.to_builtins(trial.transcript)
         timing = {
             "latencyMs": response.latency_ms,
             "fetchedAt": timestamp(response.fetched_at),
             "costUsd": response.cost_usd,
-        } | ({"stream": transcript["stream"]} if entry.transcript.stream else {})
+        } | ({"stream": transcript["stream"]} if trial.transcript.stream else {})
         files["transcript.json"] = pretty_json(
             heading
             | transcript
             | timing
-            | {"request": entry.request, "rawResponsePath": "raw.json"}
+            | {"request": trial.request, "rawResponsePath": "raw.json"}
         )
         files["scores.json"] = pretty_json(heading | (scores or {}) | timing)
-    if entry.problem:
+    if trial.problem:
         kept = {"rawResponsePath": "raw.json"} if response else {}
-        files["error.json"] = pretty_json(heading | msgspec.to_builtins(entry.problem) | kept)
+        files["error.json"] = pretty_json(heading | msgspec.to_builtins(trial.problem) | kept)
     if response:  # last, as only the files beside it show that it is csbench's
         files["raw.json"] = _as_json(response.raw)
 
@@ -51,12 +57,22 @@ def write_view(folder: Path, entry: Entry, scores: Json | None) -> None:
         write_file(folder / name, data)
 
 
-def has_view(folder: str) -> bool:
-    """Whether an answered trial's files are all there."""
+def has_view(folder: str, answered: bool) -> bool:
+    """Whether a trial's files are all there."""
     try:
-        return set(_FILES[:3]) <= set(os.listdir(folder))  # noqa: PTH208
+        return set(_FILES[:3] if answered else _FILES[3:]) <= set(os.listdir(folder))  # noqa: PTH208
     except OSError:
         return False
+
+
+def view_test(results: Results) -> str:
+    """Return an SQL condition on `trials` that is true unless a trial lacks some of its files."""
+    home = results.folder
+    results.db.create_function(
+        "has_view", 2, lambda at, answered: has_view(f"{home}/{at}", answered)
+    )
+    return """(condition != 'clean' OR provider IN (SELECT name FROM providers WHERE folder IS NULL)
+               OR (trials.folder IS NOT NULL AND has_view(trials.folder, problem IS NULL)))"""
 
 
 def remove_view(folder: Path) -> None:
@@ -73,16 +89,47 @@ def remove_view(folder: Path) -> None:
         folder.parent.rmdir()
 
 
-def claim_views(home: Path, names: FolderNames, provider: str) -> str:
-    """A name for a provider's folder, where it won't get in the way of the user's files."""
-    while os.path.lexists(folder := home / names.claim(provider)):
+def free_provider_folder(results: Results, provider: str) -> str:
+    """Choose a name for a provider's folder that is not in the way of any file of the user's."""
+    taken = [name for (name,) in results.db.execute("SELECT folder FROM providers") if name]
+    taken += [*REPORTS, EXPORT, STORE, f"{STORE}-journal", *(results.setting(_CEDED, list) or ())]
+    names = FolderNames(taken)
+    while os.path.lexists(folder := results.folder / names.claim(provider)):
         if _is_plain_folder(folder) and not any(map(_users_files, folder.iterdir())):
             break
     return folder.name
 
 
-def timestamp(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
+def protect_inputs(results: Results, *inputs: Path | None) -> None:
+    """Make sure that nothing which the user gave as input is ever written over.
+
+    A provider's folder that holds some is the user's from now on, and the provider gets another.
+    """
+    home = results.folder.resolve()
+    for given in filter(None, inputs):
+        if not given.exists() or home not in (place := given.resolve()).parents:
+            continue
+        name = place.relative_to(home).parts[0]
+        if name in (*REPORTS, EXPORT):
+            raise InputError(f"csbench would write over {given}: copy it elsewhere, and name that")
+        if provider := results.value("SELECT name FROM providers WHERE folder = ?", name):
+            results.set_setting(_CEDED, [*(results.setting(_CEDED, list) or ()), name])
+            other = free_provider_folder(results, provider)
+            results.db.execute("UPDATE providers SET folder = ? WHERE name = ?", [other, provider])
+            results.db.execute("UPDATE answers SET folder = NULL WHERE provider = ?", [provider])
+            log.info("%s is now yours, so the files of %s go to %s.", home / name, provider, other)
+
+
+def remove_stale_views(results: Results) -> None:
+    """Remove the files of answers that are no longer any trial's."""
+    query = f"SELECT trial, folder FROM answers WHERE folder IS NOT NULL AND {STALE_ANSWER}"
+    stale = results.db.execute(query).fetchall()
+    for _, folder in stale:
+        if not {"", ".", ".."} & set(folder.replace("\\", "/").split("/")):
+            remove_view(results.folder / folder)
+    with results.transaction():
+        forget = "UPDATE answers SET folder = NULL WHERE trial = ?"
+        results.db.executemany(forget, (row[:1] for row in stale))
 
 
 def _clear_for(folder: Path, files: dict[str, bytes]) -> None:

@@ -3,17 +3,10 @@ import random
 import pytest
 from scipy import stats
 
-import csbench
-from csbench.formats.transcripts.read import Document
-from csbench.records import Trial
-from csbench.report.analysis import Analysis
-from csbench.report.grouping import Grouping
-from csbench.report.summary import TrialResult
-from csbench.scoring import statistics
-from csbench.scoring.scores import Scores
-from csbench.scoring.settings import ScoringSettings
-from csbench.scoring.words import WordErrors
+from csbench.analysis import statistics
+from csbench.analysis.statistics import Ratios
 from tests.support.simulation import coverage
+from tests.support.store import summary_of
 
 
 @pytest.mark.parametrize("speakers", [5, 8, 40])
@@ -22,45 +15,28 @@ def test_intervals_cover_the_truth(speakers, rate, spread):
     assert all(0.92 <= share < 0.99 for share in coverage(speakers, rate, spread, trials=3000))
 
 
-@pytest.mark.parametrize("degrees", [1, 2, 3, 4, 7, 39, 500])
-def test_students_t_agrees_with_scipy(degrees):
-    assert statistics.t_critical(degrees) == pytest.approx(stats.t.ppf(0.975, degrees), abs=1e-5)
-    for t in (0, 0.5, 2, 6):
-        assert statistics.t_tail(t, degrees) == pytest.approx(2 * stats.t.sf(t, degrees), abs=1e-12)
+def ratios(pairs):
+    return Ratios(range(len(pairs)), *map(list, zip(*pairs, strict=True)))
 
 
 def test_with_equal_clusters_the_paired_test_is_students():
     chance = random.Random(0)
     a, b = ([chance.randint(0, 30) for _ in range(9)] for _ in range(2))
-    _, p_value = statistics.paired_test([(x, 100) for x in a], [(x, 100) for x in b])
+    _, p_value = statistics.paired_test(*(ratios([(x, 100) for x in each]) for each in (a, b)))
     assert p_value == pytest.approx(stats.ttest_rel(a, b).pvalue)
 
 
 def test_holm():
-    assert statistics.holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+    assert statistics.holm_adjust([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
 
 
 def test_no_errors_is_no_proof_of_none_and_a_share_stays_a_share():
-    low, high = statistics.interval([(0, 2)] * 5, is_share=False, counts_things=True)
+    low, high = statistics.interval(ratios([(0, 2)] * 5), is_share=False, counts_things=True)
     assert low == 0 < 0.2 < high
-    low, high = statistics.interval([(9, 9)] * 4 + [(1, 9)], is_share=True, counts_things=True)
-    assert 0 < low < 37 / 45 < high < 1
-
-
-def summarize(errors, speakers, **settings):
-    """`errors` maps a provider, a condition and a draw to the errors in each 100-word clip."""
-    clips = [Document(f"c{n}", None, fields={"Speaker": who}) for n, who in enumerate(speakers)]
-    trials = [
-        TrialResult(
-            Trial(provider, f"c{n}", condition, draw), "answered", Scores(WordErrors(count, 100))
-        )
-        for (provider, condition, draw), counts in errors.items()
-        for n, count in enumerate(counts)
-    ]
-    provenance = csbench.compare({"a": ""}, {"a": ""}, normalizer="none").provenance
-    return Analysis(trials, Grouping(clips, ScoringSettings(**settings)), {}, provenance).summary(
-        None
+    low, high = statistics.interval(
+        ratios([(9, 9)] * 4 + [(1, 9)]), is_share=True, counts_things=True
     )
+    assert 0 < low < 37 / 45 < high < 1
 
 
 def test_more_clips_from_the_same_speakers_buy_no_certainty():
@@ -68,9 +44,9 @@ def test_more_clips_from_the_same_speakers_buy_no_certainty():
         ("a", "clean", 0): [9, 14, 30, 8, 12] * 20,
         ("b", "clean", 0): [10, 12, 18, 9, 9] * 20,
     }
-    [by_speaker] = summarize(errors, "vwxyz" * 20).comparisons
-    [by_clip] = summarize(errors, "vwxyz" * 20, cluster_by="clip").comparisons
-    [too_few] = summarize(errors, "wwxyz" * 20).comparisons
+    [by_speaker] = summary_of(errors, "vwxyz" * 20).comparisons
+    [by_clip] = summary_of(errors, "vwxyz" * 20, cluster_by="clip").comparisons
+    [too_few] = summary_of(errors, "wwxyz" * 20).comparisons
     assert (by_speaker.clusters, by_speaker.verdict) == (5, "too close to call")
     assert (by_clip.clusters, by_clip.verdict) == (100, "second is better")
     assert (too_few.interval, too_few.verdict) == (None, "too few clusters")
@@ -78,7 +54,7 @@ def test_more_clips_from_the_same_speakers_buy_no_certainty():
 
 def test_a_cluster_carries_its_draws_and_conditions_pair_with_clean():
     noisy = {("a", "noise", draw): [20 + draw, 25, 31, 22, 28] for draw in range(3)}
-    summary = summarize({("a", "clean", 0): [10, 12, 18, 9, 15]} | noisy, "vwxyz")
+    summary = summary_of({("a", "clean", 0): [10, 12, 18, 9, 15]} | noisy, "vwxyz")
     [comparison] = summary.comparisons
     assert (comparison.first, comparison.second) == (("a", "noise"), ("a", "clean"))
     assert (comparison.trials, comparison.clusters, comparison.verdict) == (
@@ -91,8 +67,8 @@ def test_a_cluster_carries_its_draws_and_conditions_pair_with_clean():
 
 def test_wer_comparisons_are_corrected_for_their_number():
     errors = {("a", "clean", 0): [12, 13, 11, 14, 11], ("b", "clean", 0): [10] * 5}
-    assert summarize(errors, "vwxyz").comparisons[0].verdict == "second is better"
+    assert summary_of(errors, "vwxyz").comparisons[0].verdict == "second is better"
     errors |= {("c", "clean", 0): [9, 15, 8, 13, 10], ("d", "clean", 0): [14, 8, 12, 10, 11]}
-    first = summarize(errors, "vwxyz").comparisons[0]
+    first = summary_of(errors, "vwxyz").comparisons[0]
     assert first.p_value < 0.05 < first.adjusted_p_value
     assert first.verdict == "too close to call"

@@ -98,7 +98,9 @@ def test_krisps_layout_gives_every_table(project, server):
     arguments = "--manifest raw --normalizer krisp --condition vi_default --condition vi_lite"
     project.run(*arguments.split(), "--provider", "b", "--provider", "c", provider="a")
     with open_results(project.results) as results:  # as if it had streamed
-        results.set_provider(replace(results.providers["c"], latency_kind="stream"))
+        results.db.execute(
+            "UPDATE providers SET info = json_set(info, '$.latencyKind', 'stream') WHERE name = 'c'"
+        )
     csbench.write_report()
     [study] = project.read("report.json")["enhancers"]
 

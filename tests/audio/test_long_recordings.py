@@ -22,7 +22,7 @@ from csbench.conditions import render as rendering
 from csbench.conditions.perturbations import BUILT_IN
 from csbench.errors import AudioError
 from csbench.records import AudioSource
-from csbench.report.html import excerpt
+from csbench.report.html import alignments
 from tests.report.test_page import read_page
 from tests.support.audio import decode, tone, write_audio
 from tests.support.conditions import SPEECH, recipe, rendered
@@ -209,7 +209,7 @@ def test_whispers_features_are_the_same_a_part_at_a_time(monkeypatch):
 
 
 def test_a_page_shows_the_opening_of_a_long_clip_and_says_so(tmp_path, monkeypatch):
-    monkeypatch.setattr(excerpt, "_MOST_WORDS", 200)
+    monkeypatch.setattr(alignments, "_MOST_WORDS", 200)
     for name, transcript in zip(("said", "heard"), transcripts(5), strict=True):
         (tmp_path / name).mkdir()
         (tmp_path / name / "call.json").write_bytes(msgspec.json.encode(transcript))

@@ -11,6 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import csbench
+from csbench.analysis.quality import measured_difficulties
+from csbench.analysis.summarize import stored_scoring
+from csbench.analysis.table import Table
 from csbench.audio.quality import Wanted, difficulty, dnsmos, scored_spans
 from csbench.audio.quality.dnsmos import windows
 from csbench.audio.quality.measure import measure, si_sdr, stoi
@@ -135,9 +138,10 @@ def test_quality_needs_no_provider_and_is_measured_once(project, server, caplog)
     assert noisy["siSdr"] == pytest.approx(10, abs=0.1)
     assert gated["change"]["value"] == pytest.approx(gated["mos"]["value"] - noisy["mos"]["value"])
     with open_results(project.results) as results:
-        conditions = results.conditions()
-    assert 70 < conditions["gnoise:3"].difficulty < 110  # published: 90.5
-    assert conditions["gnoise:3+gate"].difficulty is None
+        Table(results, stored_scoring(results))
+        difficulties = measured_difficulties(results)
+    assert 70 < difficulties["gnoise:3"] < 110  # published: 90.5
+    assert difficulties["gnoise:3+gate"] is None
 
     caplog.set_level("INFO")
     again = asyncio.run(csbench.run(providers="none", conditions="gnoise:3+gate", output="again"))

@@ -16,7 +16,7 @@ from csbench.conditions.rendering import retime
 from csbench.conditions.scenarios import SCENARIOS, has_accent, social_clips, well_recorded
 from csbench.errors import InputError
 from csbench.records import Segment, Transcript, Word
-from tests.support.conditions import SPEECH, clip_at, infos, recipe, rendered
+from tests.support.conditions import SPEECH, checked, clip_at, recipe, rendered
 from tests.support.corpora import unpack_corpora
 
 CLIP = SPEECH[0]
@@ -120,16 +120,16 @@ def test_planning_imports_no_numpy_and_agrees_across_processes():
         "import pickle, sys\n"
         "from pathlib import Path\n"
         "from csbench.conditions import catalog, planner, render, scenarios\n"
-        "clip, info = pickle.load(sys.stdin.buffer)\n"
+        "clip = pickle.load(sys.stdin.buffer)\n"
         "known = catalog.Catalog({}, Path())\n"
         "chosen = known.select(['gnoise:1+pitch_up:1', 'srb']).conditions\n"
-        "made = planner.Planner(known, chosen, [clip], {clip.id: info}).recipe(chosen[0], clip)\n"
+        "made = planner.Planner(known, chosen, [clip]).recipe(chosen[0], clip)\n"
         "assert not {'numpy', 'scipy', 'av'} & set(sys.modules)\n"
         "pickle.dump((made, render.render(made)), sys.stdout.buffer)\n"
         "assert 'scipy' not in sys.modules\n"
     )
     clip = clip_at(CLIP)
-    given = pickle.dumps((clip, infos([clip])[clip.id]))
+    given = pickle.dumps(checked([clip])[0])
     done = subprocess.run([sys.executable, "-c", script], input=given, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
     theirs, audio = pickle.loads(done.stdout)

@@ -19,7 +19,7 @@ from csbench.conditions.planner import Planner
 from csbench.conditions.render import render
 from csbench.errors import EnhancerError, InputError
 from csbench.records import AudioSource, Clip
-from tests.support.conditions import SPEECH, clip_at, infos, rendered, saved, snr
+from tests.support.conditions import SPEECH, checked, clip_at, rendered, saved, snr
 
 needs_extra = pytest.mark.skipif(
     not (find_spec("pyrnnoise") and find_spec("noisereduce")), reason="needs the enhance extra"
@@ -66,7 +66,8 @@ def plan(spec, *clips, **enhancers):
     clips = [each if isinstance(each, Clip) else clip_at(each) for each in clips or SPEECH[:1]]
     catalog = Catalog({}, Path(), enhancers)
     [condition] = catalog.select([spec], twins=False).conditions
-    planner = Planner(catalog, [condition], clips, infos(clips))
+    clips = checked(clips)
+    planner = Planner(catalog, [condition], clips)
     return [planner.recipe(condition, clip) for clip in clips]
 
 

@@ -13,7 +13,7 @@ from csbench.conditions.pool import choose_pool
 from csbench.conditions.render import render
 from csbench.errors import InputError
 from tests.support.audio import tone
-from tests.support.conditions import RATE, SPEECH, clip_at, infos, recipe, rendered, saved, snr
+from tests.support.conditions import RATE, SPEECH, checked, clip_at, recipe, rendered, saved, snr
 from tests.support.corpora import decaying, unpack_corpora
 from tests.support.paths import SHARED, needs_shared
 
@@ -122,8 +122,8 @@ def test_a_background_voice_is_another_speaker_with_other_words():
 
 def test_with_its_pool_stored_a_dataset_can_grow_shrink_and_be_reordered():
     clips = speakers(9)
-    pool = choose_pool(clips, infos(clips))
-    assert pool == choose_pool(clips[::-1], infos(clips))
+    pool = choose_pool(checked(clips))
+    assert pool == choose_pool(checked(clips[::-1]))
     grown = [*speakers(5, first=9), *clips[::-1]]
     for clip in clips:
         before = recipe("background_voice:2", clip, *clips, pool=pool)

@@ -81,7 +81,7 @@ def test_a_slow_answer_is_awaited_when_the_results_fail(project, server):
     server.behave = obstruct
     assert "can't use the results" in project.run(status=2)
     with Cache(project.folder / "cache") as cache:
-        assert cache.holdings()["fake"].responses == len(server.calls)
+        assert cache.usage()["fake"].responses == len(server.calls)
 
 
 def test_a_file_size_limit_loses_no_response(project, server):

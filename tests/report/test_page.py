@@ -16,7 +16,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import csbench
-from csbench.records import Quality
 from csbench.report import overview
 from csbench.report.html import audio, chart_library, charts, clips, filters
 from csbench.report.mistakes import Mistakes
@@ -63,7 +62,7 @@ def test_each_alignment_has_the_errors_that_were_counted():
     first = {"a": "it cost three dollars or veinte euros", "b": "thanks", "c": "we are here"}
     second = {"a": "uh it costs tres dólares twenty euros", "b": "", "c": "here", "d": "gone"}
     summary = csbench.compare(said, first, second, languages="en,es", output="out")
-    counted = {(r.trial.clip_id, r.trial.provider): r.scores.wer for r in summary.trials}
+    counted = {(r.clip_id, r.provider): r.scores.wer for r in summary.trials}
     page, data = read_page("out")
     assert "Its lead over hypothesis 1 may be chance." in page
     for (clip, *_), [take] in zip(data["clips"], data["details"], strict=True):
@@ -236,11 +235,13 @@ async def test_an_enhancer_is_shown_before_and_after(project, server):
     project.configure(mute, fake={"type": "openai", "base_url": server.url})
     project.set_clips([project.clip(n, scenario="ab"[n % 2]) for n in range(1, 5)])
     summary = await csbench.run(providers="fake", conditions="mute")
-    opinions = {
-        (f"c{n}", c, 0): Quality((m,)) for n in (1, 2) for c, m in [("clean", 2), ("mute", 4)]
-    }
     with open_results(summary.folder) as results:
-        results.set_qualities("a model", opinions)
+        results.set_setting("qualityModel", "a model")
+        results.db.execute(
+            """INSERT INTO quality SELECT clip_id, condition, draw, audio_hash, labels, 'a model',
+                   json_object('mos', json_array(2 + 2 * (condition = 'mute')))
+               FROM audio WHERE clip_id IN ('c1', 'c2')"""
+        )
     csbench.write_report()
 
     page = read_page("results")[0]

@@ -106,7 +106,7 @@ def test_a_damaged_store_is_named_and_repaired(project, damage):
     assert Path("results/results.damaged.sqlite").read_bytes() == damaged
     assert command("repair").count("is sound") == 2
     with Cache(Path("cache")) as cache:
-        saved = cache.holdings()["fake"].responses
+        saved = cache.usage()["fake"].responses
     in_place = damage.endswith(("scores", "transcript"))
     assert saved == 1 if in_place else saved >= CLIPS - (damage == "truncated") * 2
     if in_place:

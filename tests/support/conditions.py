@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from csbench.audio.encode import to_flac
 from csbench.audio.identity import file_hash, source_hash
@@ -43,11 +44,16 @@ def infos(clips):
     }
 
 
+def checked(clips):
+    audio = infos(clips)
+    return [replace(clip, audio=audio[clip.id]) for clip in clips]
+
+
 def recipe(spec, clip, *others, draw=0, pool=None, folder=".", **table):
-    clips = [each if isinstance(each, Clip) else clip_at(each) for each in (clip, *others)]
+    clips = checked([each if isinstance(each, Clip) else clip_at(each) for each in (clip, *others)])
     catalog = Catalog(table, Path(folder))
     [condition] = catalog.select([spec], twins=False).conditions
-    planner = Planner(catalog, [condition], clips, infos(clips), pool)
+    planner = Planner(catalog, [condition], clips, pool)
     return planner.recipe(condition, clips[0], draw)
 
 

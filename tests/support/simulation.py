@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from csbench.scoring import statistics
+from csbench.analysis import statistics
 
 
 def coverage(speakers, rate, spread, trials, seed=0):
@@ -17,7 +17,11 @@ def coverage(speakers, rate, spread, trials, seed=0):
     first = rate * chance.lognormal(-(spread**2) / 2, spread, shape)
     second = 0.8 * first * chance.lognormal(-(0.2**2) / 2, 0.2, shape)
     a, b = (
-        np.stack([chance.poisson(words * each), words], axis=2).tolist() for each in (first, second)
+        [
+            statistics.Ratios(range(speakers), errors, lengths)
+            for errors, lengths in zip(chance.poisson(words * each), words.tolist(), strict=True)
+        ]
+        for each in (first, second)
     )
     rates = [statistics.interval(each, is_share=False, counts_things=True) for each in a]
     differences = [statistics.paired_test(x, y)[0] for x, y in zip(a, b, strict=True)]

@@ -36,12 +36,11 @@ def attack(**arguments: Any) -> None:
     ATTACK is pgd, which attacks each clip at four severities; one of those, from pgd:1 (40 dB SNR)
     to pgd:4 (10 dB); or universal, which fits one noise to these clips, for use on others.
     """
-    import asyncio
-
     from csbench.api.attack import attack
+    from csbench.cli.signals import run_until_stopped
     from csbench.cli.terminal import printable, show_notices
 
     show_notices()
-    done = asyncio.run(attack(**arguments))
+    done = run_until_stopped(attack(**arguments))
     click.echo(printable(f"Kept in {done.folder}\nUse: csbench run --condition {done.condition}"))
     sys.exit(1 if done.left_out else 0)

@@ -54,9 +54,9 @@ def cache(
 
 def _show(cache: "Cache") -> None:
     from csbench.cli.terminal import print_table
+    from csbench.files import timestamp
     from csbench.report.tables import Table
     from csbench.storage.renderings import RenderingFiles
-    from csbench.storage.views import timestamp
 
     rows = [
         [
@@ -66,7 +66,7 @@ def _show(cache: "Cache") -> None:
             f"{h.size / 1e3:,.0f} kB",
             timestamp(h.newest),
         ]
-        for name, h in cache.holdings().items()
+        for name, h in cache.usage().items()
     ]
     print_table(Table(["Provider", "Responses", "Superseded", "Size", "Newest"], rows))
     files = RenderingFiles(cache.folder)
@@ -100,7 +100,7 @@ def _amount(sizes: list[int]) -> str:
 def _export(cache: "Cache") -> None:
     import msgspec
 
-    from csbench.storage.views import timestamp
+    from csbench.files import timestamp
 
     for key, superseded, held in cache.every_response():
         line = {
@@ -116,7 +116,7 @@ def _export(cache: "Cache") -> None:
 
 
 def _clear(cache: "Cache", provider: str, *, confirmed: bool) -> None:
-    holdings = cache.holdings()
+    holdings = cache.usage()
     if provider not in holdings:
         raise InputError(f"the cache holds nothing for {provider!r}, only for {list(holdings)}")
     held = counted(holdings[provider].responses + holdings[provider].superseded, "response")

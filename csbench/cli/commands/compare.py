@@ -5,7 +5,8 @@ import click
 from csbench.cli import options
 
 if TYPE_CHECKING:
-    from csbench.api.compare import Comparing
+    from csbench.analysis.summary import Summary
+    from csbench.storage.results import Results
 
 _ROWS_FOR_EACH_CLIP = 6
 
@@ -18,7 +19,7 @@ _ROWS_FOR_EACH_CLIP = 6
 )
 @options.scoring
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, in the shape of report.json.")
-@click.option("--output", metavar="DIR", help="Write the full reports here.")
+@click.option("--output", metavar="DIR", help="Write a results folder here, with the full reports.")
 @click.option(
     "--show",
     metavar="N|all",
@@ -38,39 +39,37 @@ def compare(
     **scoring: Any,
 ) -> None:
     """Score transcripts that you already have, as files or folders, pairing them by id."""
-    from csbench.api.compare import Comparing
+    from csbench.api.compare import compare_into_store
     from csbench.cli.terminal import finish, print_json, show_notices
 
     if show != "all" and not show.isdecimal():
         raise click.BadParameter("give a number, or all", param_hint="--show")
     show_notices()
-    comparing = Comparing(reference, hypotheses, languages, output, config, **scoring)
+    summary, results = compare_into_store(
+        reference, hypotheses, languages, output, config, **scoring
+    )
     if as_json:
-        print_json(comparing.summary)
-    _show_alignments(comparing, None if show == "all" else int(show))
-    finish(comparing.summary)
+        print_json(summary)
+    _show_alignments(summary, results, None if show == "all" else int(show))
+    finish(summary)
 
 
-def _show_alignments(comparing: "Comparing", worst: int | None) -> None:
-    import heapq
+def _show_alignments(summary: "Summary", results: "Results", worst: int | None) -> None:
     import shutil
 
     from csbench.cli.alignment import alignment_lines
     from csbench.cli.terminal import printable
     from csbench.errors import counted
+    from csbench.scoring.scorer import Scorer
 
     width, most_rows = shutil.get_terminal_size().columns, worst and _ROWS_FOR_EACH_CLIP
-    for system in comparing.summary.systems:
-        scored = [
-            (result.trial, result.scores.wer)
-            for result in comparing.summary.trials
-            if result.trial.provider == system.provider and result.status == "answered"
-            if result.scores and result.scores.wer and (worst is None or result.scores.wer.errors)
-        ]
-        if worst is not None:
-            scored = heapq.nlargest(worst, scored, key=lambda each: each[1].errors)
-        for trial, wer in scored:
+    scorer = Scorer(summary.provenance.scoring)
+    for system in summary.systems:
+        for trial in results.trials(results.answers_by_errors(system.provider, worst)):
+            clip, wer = trial.clip, trial.scores and trial.scores.wer
+            assert wer and clip.reference and trial.transcript
             errors = f"{counted(wer.errors, 'error')} in {counted(wer.reference_length, 'word')}"
-            click.secho(printable(f"{trial.provider}, {trial.clip_id}: {errors}"), bold=True)
-            for line in alignment_lines(comparing.alignment(trial), width, most_rows):
+            click.secho(printable(f"{trial.provider}, {clip.id}: {errors}"), bold=True)
+            alignment = scorer.align(clip.reference, trial.transcript, clip.languages)[0].alignment
+            for line in alignment_lines(alignment, width, most_rows):
                 click.echo(line)

@@ -19,17 +19,11 @@ _USAGE = (
 @options.config
 def conditions(specs: tuple[str, ...], config: str | None) -> None:
     """List the conditions, or those that the SPECs stand for."""
+    from csbench.api.arguments import make_catalog
     from csbench.api.config import load_config
     from csbench.cli.terminal import printable
-    from csbench.conditions.catalog import Catalog
 
-    settings = load_config(config)
-    catalog = Catalog(
-        settings.conditions,
-        settings.folder,
-        settings.enhancers,
-        settings.optional_path(None, "cache"),
-    )
+    catalog = make_catalog(load_config(config))
     if not specs:
         _show_all(catalog)
         return

@@ -15,5 +15,7 @@ from csbench.cli import options
 def export(**arguments: Any) -> None:
     """Write results as Speech Robust Bench's CSV files."""
     from csbench.api.results import export_srb
+    from csbench.cli.terminal import show_notices
 
+    show_notices()
     click.echo(f"Wrote {export_srb(**arguments)}")

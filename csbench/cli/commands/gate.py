@@ -24,7 +24,7 @@ from csbench.cli import options
 @options.config
 def gate(**arguments: Any) -> None:
     """Exit with 1 if WER is over a limit, or worse than a baseline's."""
-    from csbench.api.gating import gate
+    from csbench.api.gate import gate
     from csbench.cli.terminal import print_table
 
     outcome = gate(**arguments)

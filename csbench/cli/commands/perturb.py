@@ -25,13 +25,12 @@ from csbench.errors import counted
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Write only the first N clips.")
 def perturb(**arguments: Any) -> None:
     """Write the clips under each condition, as a dataset for csbench or Hugging Face."""
-    import asyncio
-
     from csbench.api.perturb import perturb
+    from csbench.cli.signals import run_until_stopped
     from csbench.cli.terminal import printable, show_notices
 
     show_notices()
-    done = asyncio.run(perturb(**arguments))
+    done = run_until_stopped(perturb(**arguments))
     left_out = f", and left out {done.left_out:,}" if done.left_out else ""
     click.echo(printable(f"Wrote {counted(done.written, 'clip')}{left_out}: {done.manifest}"))
     sys.exit(1 if done.left_out else 0)

@@ -11,7 +11,6 @@ from csbench.errors import InputError
 def repair(results: str | None, cache: str | None, config: str | None) -> None:
     """Check the cache and a results folder, and mend any damage."""
     from csbench.api.config import load_config
-    from csbench.scoring.scores import decode_scores
     from csbench.storage.cache import Cache
     from csbench.storage.repair import repair_cache, repair_results
     from csbench.storage.results import Results
@@ -25,4 +24,4 @@ def repair(results: str | None, cache: str | None, config: str | None) -> None:
     if Cache.exists(cache_folder):
         click.echo(repair_cache(cache_folder))
     if Results.exists(folder):
-        click.echo(repair_results(folder, cache_folder, decode_scores))
+        click.echo(repair_results(folder, cache_folder))

@@ -72,11 +72,10 @@ if TYPE_CHECKING:
 )
 def run(dry_run: bool, **arguments: Any) -> None:
     """Transcribe, score and report. Whatever is cached is not requested again."""
-    import asyncio
-
-    from csbench.api.benchmark import run
+    from csbench.api.run import run
     from csbench.cli.estimate import ask_to_spend, print_estimates
     from csbench.cli.progress import show_progress
+    from csbench.cli.signals import run_until_stopped
     from csbench.cli.terminal import finish, show_notices
 
     tallies: list[Tally] = []
@@ -87,10 +86,10 @@ def run(dry_run: bool, **arguments: Any) -> None:
 
     show_notices()
     if dry_run:
-        print_estimates(asyncio.run(run(**arguments, dry_run=True)))
+        print_estimates(run_until_stopped(run(**arguments, dry_run=True)))
         return
     confirm = ask_to_spend if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else None
-    summary = asyncio.run(run(**arguments, display=display, confirm=confirm))
+    summary = run_until_stopped(run(**arguments, display=display, confirm=confirm))
     # The folder may hold other providers' failures, which are not this run's.
-    unanswered = summary.unheard or any(tally.failed or tally.pending for tally in tallies)
+    unanswered = summary.unmeasured or any(tally.failed or tally.pending for tally in tallies)
     finish(summary, all_answered=not unanswered)

@@ -14,10 +14,9 @@ from csbench.cli import options
 @options.config
 def score(**arguments: Any) -> None:
     """Score a results folder again and refresh its report, with no request."""
-    import asyncio
-
     from csbench.api.results import rescore
+    from csbench.cli.signals import run_until_stopped
     from csbench.cli.terminal import finish, show_notices
 
     show_notices()
-    finish(asyncio.run(rescore(**arguments)))
+    finish(run_until_stopped(rescore(**arguments)))

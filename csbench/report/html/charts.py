@@ -6,10 +6,10 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from csbench.analysis.statistics import Estimate
+from csbench.analysis.summary import Comparison, Figure, Robustness, Summary, System
 from csbench.records import CLEAN, Record
-from csbench.report.summary import Comparison, Figure, Robustness, Summary, System
-from csbench.report.tables import Block, are_rivals, first_condition, pair, under, where
-from csbench.scoring.statistics import Estimate
+from csbench.report.tables import Block, are_rivals, first_condition, marked, pair, under, where
 
 _MOST_ROWS = 24
 WER_AXIS = "Word error rate, %"
@@ -62,11 +62,11 @@ def headline(summary: Summary) -> list[Chart]:
     rated = _rated(summary.systems)
     conditions = {system.condition for system, _ in rated}
     if 1 < len(conditions) <= _MOST_ROWS // 2 and len(rated) <= _MOST_ROWS:
-        points = [point(system.provider, system.condition, wer) for system, wer in rated]
+        points = [point(marked(system), system.condition, wer) for system, wer in rated]
         return worth_drawing(Chart("intervals", "Word error rate", WER_AXIS, points))
     first, rated = _baseline(summary)
     rated.sort(key=lambda each: each[1].counts.rate or 0)
-    points = [point(system.provider, system.provider, wer) for system, wer in rated]
+    points = [point(system.provider, marked(system), wer) for system, wer in rated]
     title = f"Word error rate {where(first)}" if conditions != {CLEAN} else "Word error rate"
     return worth_drawing(Chart("intervals", title, WER_AXIS, points))
 

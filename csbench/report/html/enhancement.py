@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from csbench.report.enhancement_summary import Contrast, Side, Study
+from csbench.analysis.summary import Contrast, Side, Study, Summary
 from csbench.report.enhancement_tables import enhancement_blocks
 from csbench.report.html.charts import WER_AXIS, Chart, Part, Point, worth_drawing
-from csbench.report.summary import Summary
 from csbench.report.tables import Block, Table, percent, where
 
 _MOST_STUDIES = 3

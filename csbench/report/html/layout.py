@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from csbench.analysis.summary import Summary
 from csbench.errors import counted
 from csbench.records import Record
 from csbench.report import overview, robustness_tables
 from csbench.report.html import charts, enhancement
 from csbench.report.html.charts import Chart, Part
 from csbench.report.html.clips import ClipList
-from csbench.report.summary import Summary
 from csbench.report.tables import Block, Table, where
 
 

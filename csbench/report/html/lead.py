@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from csbench.analysis.summary import Summary, System
 from csbench.errors import counted, first_few
 from csbench.records import CLEAN
 from csbench.report import overview
 from csbench.report.html import enhancement
-from csbench.report.summary import Summary, System
 from csbench.report.tables import first_condition, percent, where, with_interval
 
 _MOST_WEAKNESSES = 4
@@ -44,6 +44,7 @@ def findings(summary: Summary) -> tuple[list[str], list[str]]:
     """The sentences that are shown, and those that are folded away when there are many."""
     every = overview.findings(summary)
     shown = [] if summary.complete else ["These results are incomplete, and may still change."]
+    shown += overview.partial(summary)
     shown += [*_standing(summary), *enhancement.sentences(summary)]
     if len(every) <= _MOST_SENTENCES:
         return shown + every, []
@@ -64,7 +65,8 @@ def _standing(summary: Summary) -> Iterator[str]:
     best = [system for system in rivals if _rate(system) == _rate(rivals[0])]
     if len(rivals) == 1:
         yield f"{best[0].provider} has a word error rate (WER) of {_wer(best[0])} {place}."
-    elif not any(system.pending for system in rivals):  # or they heard different clips
+    elif len({s.covered for s in rivals}) == 1 and not any(s.pending for s in rivals):
+        # Otherwise they heard different clips.
         names = first_few(system.provider for system in best)
         has = "has" if len(best) == 1 else "share"
         yield f"{names} {has} the lowest word error rate (WER) {place}: {_wer(best[0])}." + (
@@ -77,7 +79,8 @@ def _weaknesses(rivals: Sequence[System], rated: Sequence[System]) -> Iterator[s
     """A sentence for each condition that is some provider's worst."""
     sufferers = defaultdict(list)
     for rival in rivals:
-        own = [s for s in rated if s.provider == rival.provider and not s.pending]
+        own = [s for s in rated if s.provider == rival.provider and s.untried == rival.untried]
+        own = [system for system in own if not system.pending]
         if len(own) > 1 and (worst := max(own, key=_rate)).condition != rival.condition:
             sufferers[worst.condition].append(worst)
     for condition, found in sufferers.items():

@@ -2,19 +2,18 @@
 
 import hashlib
 from base64 import b64encode
-from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 
-import msgspec
+import jinja2
 
-from csbench.errors import InputError
-from csbench.records import Record
-from csbench.report.evidence import Evidence
-from csbench.report.summary import DISCLAIMER, Summary
+from csbench.analysis.summary import DISCLAIMER, Summary
+from csbench.report.html import lead
+from csbench.report.html.audio import Players
+from csbench.report.html.chart_library import plotly_script
+from csbench.report.html.clips import ClipList
+from csbench.report.html.filters import FILTERS
+from csbench.report.html.layout import lay_out
 from csbench.report.tables import Block
-from csbench.storage.packed import in_parts
-from csbench.version import code_version
 
 _ASSETS = Path(__file__).with_name("assets")
 _STYLES = ("page.css", "clips.css")
@@ -25,52 +24,10 @@ _POLICY = (
 )
 
 
-class PageOptions(Record, frozen=True):
-    embed_audio: bool = False
-    details: int | None = None
-    """How many clips get their alignments, whatever the size of the page."""
-
-    def __post_init__(self) -> None:
-        if self.details is not None and self.details < 0:
-            raise InputError("details must be a number of clips")
-
-
-def fingerprint(summary: Summary, evidence: Evidence, options: PageOptions) -> str:
-    """Changes with anything that the page shows but the time."""
-    about = msgspec.structs.replace(summary.provenance, generated_at="")
-    shown = msgspec.structs.replace(summary, trials=(), provenance=about, folder=None)
-    digest = hashlib.sha256(code_version().encode())
-    for part in in_parts(chain([shown, options], summary.trials, evidence.records())):
-        digest.update(msgspec.msgpack.encode(part))
-    return digest.hexdigest()
-
-
-def is_current(page: Path, mark: str) -> bool:
-    with suppress(FileNotFoundError), page.open("rb") as file:
-        return mark.encode() in file.read(400)
-    return False
-
-
 def render_page(
-    summary: Summary,
-    body: dict[str, list[Block]],
-    evidence: Evidence,
-    folder: Path,
-    options: PageOptions,
-    mark: str,
+    summary: Summary, body: dict[str, list[Block]], clips: ClipList, players: Players, mark: str
 ) -> bytes:
-    # A run that changes nothing needs none of these.
-    import jinja2
-
-    from csbench.report.html import lead
-    from csbench.report.html.audio import Players
-    from csbench.report.html.chart_library import plotly_script
-    from csbench.report.html.clips import ClipList
-    from csbench.report.html.filters import FILTERS
-    from csbench.report.html.layout import lay_out
-
-    players = Players(evidence, folder, embed=options.embed_audio)
-    clips = ClipList(summary, evidence, players, options.details)
+    """Return report.html. `body` is the Markdown report's, and `mark` its fingerprint."""
     layout = lay_out(summary, body, clips)
     scripts = ['"use strict";\n' + _assets(_SCRIPTS)]
     if any(section.has_chart for section in layout):
@@ -84,7 +41,7 @@ def render_page(
         fingerprint=mark,
         policy=_POLICY.format(
             " ".join(f"'sha256-{each}'" for each in hashes),
-            "data:" if options.embed_audio else "'self' file:",
+            "data:" if players.embeds else "'self' file:",
         ),
         style=_assets(_STYLES),
         scripts=scripts,

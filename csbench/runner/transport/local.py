@@ -12,9 +12,7 @@ from csbench.executors import ClusterError, Needs, Pool, in_pool, is_out_of_memo
 from csbench.providers.base import Engine, Local
 from csbench.providers.failure import Cause, Failure
 from csbench.records import Response
-from csbench.runner.audio import mono_samples
-from csbench.runner.plan import Job
-from csbench.runner.transport.backend import Attempt
+from csbench.runner.transport.backend import Attempt, Request
 from csbench.runner.transport.retry import Retrier
 
 
@@ -48,27 +46,29 @@ class LocalBackend:
                 yield
 
     @asynccontextmanager
-    async def prepared(self, job: Job) -> AsyncIterator[Attempt]:
+    async def prepared(self, request: Request) -> AsyncIterator[Attempt]:
         self.concurrency = self._pool.size
-        yield partial(in_pool, self._pool, _transcribe, self._provider, job)
+        yield partial(in_pool, self._pool, _transcribe, self._provider, request)
 
 
 _engines: dict[str, Engine] = {}
 
 
-def _transcribe(provider: Local, job: Job) -> Response:
+def _transcribe(provider: Local, request: Request) -> Response:
     """In a worker. Only the engine's own work is timed."""
+    from csbench.audio.decode import decode_mono  # only workers pay for PyAV
+
     if provider.name not in _engines:
         try:
             _engines[provider.name] = provider.load(threads())
         except Exception as error:
             raise Failure(Cause.SETUP, f"the model can't be loaded: {error}") from None
-    samples = mono_samples(job, provider.sample_rate)
+    samples = decode_mono(request.source, request.audio.hash, provider.sample_rate)
     started = time.perf_counter()
     try:
-        raw = _engines[provider.name](samples, job.request)
+        raw = _engines[provider.name](samples, request.parameters)
     except Exception as error:
         if is_out_of_memory(error):  # which says nothing about how well it hears
             raise
         raise Failure(Cause.REJECTED, f"the engine raised {error!r}") from None
-    return job.response(raw, (time.perf_counter() - started) * 1000)
+    return request.response(raw, (time.perf_counter() - started) * 1000)

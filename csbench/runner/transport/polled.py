@@ -24,13 +24,12 @@ from csbench.providers.base import json_object
 from csbench.providers.failure import STOPS_PROVIDER, Cause, Failure
 from csbench.providers.polled import Polled, State
 from csbench.providers.remote import Upload
-from csbench.records import Response, Ticket
+from csbench.records import Record, Response, Ticket
 from csbench.runner.budget import Budget
-from csbench.runner.lane import Shared
-from csbench.runner.plan import Job, Plan
-from csbench.runner.transport.backend import Attempt
+from csbench.runner.transport.backend import Attempt, Request
 from csbench.runner.transport.remote import HttpBackend
 from csbench.runner.transport.retry import Retrier
+from csbench.storage.cache import Cache
 
 if TYPE_CHECKING:
     import httpx
@@ -43,10 +42,18 @@ JOB_SECONDS = 1800  # beyond twice the audio's length; vendors queue what exceed
 _CALL_SECONDS = 60
 
 
-class _Errand(msgspec.Struct):
+class Tickets(Record, frozen=True):
+    """What earlier runs left at a vendor."""
+
+    to_collect: dict[str, Ticket]
+    """By request key, the jobs that are collected in place of being submitted again."""
+    to_delete: list[Ticket]
+
+
+class _Job(msgspec.Struct):
     """How far one job has got. A retry carries on from there."""
 
-    job: Job
+    request: Request
     ticket: Ticket | None
     upload: Upload | None = None
     sending_ms: float = 0
@@ -61,21 +68,23 @@ class PolledBackend(HttpBackend[Polled]):
         concurrency: int,
         pool: Executor,
         budget: Budget,
-        plan: Plan,
-        shared: Shared,
+        tickets: Tickets,
+        cache: Cache,
+        cache_thread: Executor,
     ) -> None:
         super().__init__(provider, concurrency, pool, budget)
-        self._plan = plan
-        self._shared = shared
+        self._tickets = tickets
+        self._cache = cache
+        self._cache_thread = cache_thread
         self._polling = 0
         self._undeleted: list[Failure] = []
 
     @asynccontextmanager
     async def running(self, retrier: Retrier) -> AsyncIterator[None]:
-        self._retrier, cache = retrier, self._shared.cache
+        self._retrier = retrier
         async with super().running(retrier):
-            for ticket in self._plan.leftovers:
-                if not await in_pool(self._shared.cache_thread, cache.has_ticket, ticket):
+            for ticket in self._tickets.to_delete:
+                if not await in_pool(self._cache_thread, self._cache.has_ticket, ticket):
                     continue  # another run, which shares the cache, is seeing to it
                 if not await self._delete(ticket):
                     break  # the rest would fare no better, and the run is waiting
@@ -85,92 +94,92 @@ class PolledBackend(HttpBackend[Polled]):
             log.warning("%s could not be deleted at %s: %s", jobs, name, self._undeleted[0])
 
     @asynccontextmanager
-    async def prepared(self, job: Job) -> AsyncIterator[Attempt]:
-        errand = _Errand(job, self._plan.tickets.get(job.key))
+    async def prepared(self, request: Request) -> AsyncIterator[Attempt]:
+        job = _Job(request, self._tickets.to_collect.get(request.key))
         try:
-            async with errand.files:
-                if errand.ticket is None:
-                    await self._upload_of(errand)
-                yield partial(self._attempt, errand)
+            async with job.files:
+                if job.ticket is None:
+                    await self._upload_of(job)
+                yield partial(self._attempt, job)
         except Failure:
-            if errand.ticket and not errand.ticket.job:
-                await self._discard(errand)
+            if job.ticket and not job.ticket.job:
+                await self._discard(job)
             raise
-        await self._discard(errand)
+        await self._discard(job)
 
-    async def _upload_of(self, errand: _Errand) -> Upload:
-        if errand.upload is None:
-            errand.upload = await errand.files.enter_async_context(self._upload(errand.job))
-        return errand.upload
+    async def _upload_of(self, job: _Job) -> Upload:
+        if job.upload is None:
+            job.upload = await job.files.enter_async_context(self._upload(job.request))
+        return job.upload
 
-    async def _attempt(self, errand: _Errand) -> Response:
-        if errand.ticket and errand.ticket.job:
+    async def _attempt(self, job: _Job) -> Response:
+        if job.ticket and job.ticket.job:
             try:
-                return await self._collect(errand, errand.ticket.job, watched=False)
+                return await self._collect(job, job.ticket.job, watched=False)
             except Failure as failure:
                 if failure.cause is not Cause.JOB_LOST:
                     raise
-        if errand.has_lost_a_job:  # another run may have collected it, and then deleted it
-            kept = partial(self._shared.cache.response, errand.job.key, self._plan.refresh.since)
-            if response := await in_pool(self._shared.cache_thread, kept):
+        if job.has_lost_a_job:  # another run may have collected it, and then deleted it
+            kept = partial(self._cache.response, job.request.key, job.request.not_before)
+            if response := await in_pool(self._cache_thread, kept):
                 return response
-        upload = await self._upload_of(errand)
-        with self._budget.reserved(errand.job):
-            job_id = await self._submit(errand, upload)
-        return await self._collect(errand, job_id, watched=True)
+        upload = await self._upload_of(job)
+        with self._budget.reserved(job.request.cost_usd):
+            job_id = await self._submit(job, upload)
+        return await self._collect(job, job_id, watched=True)
 
-    async def _submit(self, errand: _Errand, upload: Upload) -> str:
-        provider, job = self._provider, errand.job
+    async def _submit(self, job: _Job, upload: Upload) -> str:
+        provider, request = self._provider, job.request
 
         async def send(call: Awaitable["httpx.Response"], field: str) -> str:
-            with self._within(self._seconds_for(job)):
+            with self._within(self._seconds_for(request)):
                 reply = await call
             name = json_object(reply.content).get(field)
             if not (reply.is_success and name and isinstance(name, str)):
                 raise self._refusal(reply)
-            errand.sending_ms += reply.extensions["latency_ms"]
+            job.sending_ms += reply.extensions["latency_ms"]
             return name
 
-        ticket = errand.ticket
+        ticket = job.ticket
         if ticket is None:
-            ticket, errand.sending_ms = Ticket(job.key, provider.account, time.time()), 0
+            ticket, job.sending_ms = Ticket(request.key, provider.account, time.time()), 0
             if provider.upload_field:
                 uploaded = await send(provider.upload(upload), provider.upload_field)
-                errand.ticket = ticket = replace(ticket, upload=uploaded)
-                await self._on_disk(self._shared.cache.keep_ticket, ticket)
+                job.ticket = ticket = replace(ticket, upload=uploaded)
+                await self._on_disk(self._cache.keep_ticket, ticket)
                 await self._retrier.throttle.turn()
-        job_id = await send(provider.submit(job.request, upload, ticket.upload), "id")
-        errand.ticket = replace(ticket, job=job_id)
-        await self._on_disk(self._shared.cache.keep_ticket, errand.ticket)
+        job_id = await send(provider.submit(request.parameters, upload, ticket.upload), "id")
+        job.ticket = replace(ticket, job=job_id)
+        await self._on_disk(self._cache.keep_ticket, job.ticket)
         return job_id
 
-    async def _collect(self, errand: _Errand, job_id: str, *, watched: bool) -> Response:
+    async def _collect(self, job: _Job, job_id: str, *, watched: bool) -> Response:
         """The job is kept for another run, unless the vendor says that it has failed or is gone."""
-        provider, job = self._provider, errand.job
-        seconds = provider.settings.timeout or JOB_SECONDS + 2 * job.audio.duration_ms / 1000
+        provider, request = self._provider, job.request
+        seconds = provider.settings.timeout or JOB_SECONDS + 2 * request.audio.duration_ms / 1000
         self._polling += 1
         try:
             with anyio.fail_after(seconds):
                 reply, state, waited_ms = await self._wait(job_id, watched=watched)
                 raw, poll = reply.content, json_object(reply.content)
                 if state is State.DONE and provider.transcript_path:
-                    fetch = partial(self._transcript, job, provider.transcript_path, job_id)
+                    fetch = partial(self._transcript, request, provider.transcript_path, job_id)
                     raw = provider.answer(poll, await self._retrier.follow_up(fetch))
         except TimeoutError:
             raise _uncollected(f"it was not done within {seconds:g} s") from None
         except Failure as failure:
             if failure.cause is Cause.JOB_LOST:
-                errand.has_lost_a_job = True
-                await self._discard(errand)
+                job.has_lost_a_job = True
+                await self._discard(job)
             elif failure.cause not in STOPS_PROVIDER:
                 raise _uncollected(failure.message) from None
             raise
         finally:
             self._polling -= 1
         if isinstance(state, Failure):
-            await self._discard(errand)
+            await self._discard(job)
             raise Failure(state.cause, f"the job failed: {self._quoted(state.message)}")
-        return self._response(job, raw, waited_ms and errand.sending_ms + waited_ms)
+        return self._response(request, raw, waited_ms and job.sending_ms + waited_ms)
 
     async def _wait(
         self, job_id: str, *, watched: bool
@@ -202,9 +211,9 @@ class PolledBackend(HttpBackend[Polled]):
             raise self._refusal(reply)
         return reply, state
 
-    async def _transcript(self, job: Job, path: str, job_id: str) -> bytes:
+    async def _transcript(self, request: Request, path: str, job_id: str) -> bytes:
         reply = await self._call("GET", path, job_id)
-        if not self._provider.is_answer(reply, job.request):
+        if not self._provider.is_answer(reply, request.parameters):
             raise self._refusal(reply)
         return reply.content
 
@@ -220,8 +229,8 @@ class PolledBackend(HttpBackend[Polled]):
             raise Failure(Cause.JOB_LOST, f"the job is gone: {failure}")
         return reply  # which is all that deleting it is for
 
-    async def _discard(self, errand: _Errand) -> None:
-        ticket, errand.ticket = errand.ticket, None
+    async def _discard(self, job: _Job) -> None:
+        ticket, job.ticket = job.ticket, None
         if ticket:
             await self._delete(ticket)
 
@@ -237,11 +246,11 @@ class PolledBackend(HttpBackend[Polled]):
                     failures.append(failure)
         self._undeleted += failures[:1]
         if settled := all(failure.cause is Cause.REJECTED for failure in failures):
-            await self._on_disk(self._shared.cache.drop_ticket, ticket)
+            await self._on_disk(self._cache.drop_ticket, ticket)
         return settled
 
     async def _on_disk(self, change: Callable[[Ticket], None], ticket: Ticket) -> None:
-        await asyncio.shield(in_pool(self._shared.cache_thread, change, ticket))
+        await asyncio.shield(in_pool(self._cache_thread, change, ticket))
 
 
 def _uncollected(reason: str) -> Failure:

@@ -15,8 +15,7 @@ from csbench.providers.failure import Cause, Failure, retry_after
 from csbench.providers.remote import Batch, Direct, Remote, Upload
 from csbench.records import Response
 from csbench.runner.budget import Budget
-from csbench.runner.plan import Job
-from csbench.runner.transport.backend import Attempt
+from csbench.runner.transport.backend import Attempt, Request
 from csbench.runner.transport.retry import Retrier
 from csbench.runner.transport.upload import upload_for
 
@@ -48,14 +47,14 @@ class RemoteBackend(Generic[Adapter]):
     def _connect(self) -> None:
         raise NotImplementedError
 
-    def _check_length(self, job: Job) -> None:
-        minutes, limit = job.audio.duration_ms / 60_000, self._provider.max_minutes
+    def _check_length(self, request: Request) -> None:
+        minutes, limit = request.audio.duration_ms / 60_000, self._provider.max_minutes
         if minutes > limit:
             said = f"not sent: it lasts {minutes:.1f} minutes, and the limit is {limit:g}"
             raise Failure(Cause.TOO_LARGE, said)
 
-    def _seconds_for(self, job: Job) -> float:
-        return self._provider.settings.timeout or 60 + 2 * job.audio.duration_ms / 1000
+    def _seconds_for(self, request: Request) -> float:
+        return self._provider.settings.timeout or 60 + 2 * request.audio.duration_ms / 1000
 
     @contextmanager
     def _within(self, seconds: float) -> Iterator[None]:
@@ -69,12 +68,12 @@ class RemoteBackend(Generic[Adapter]):
                 failure.cause, self._quoted(failure.message), failure.retry_after
             ) from None
 
-    def _response(self, job: Job, raw: bytes, latency_ms: float | None) -> Response:
+    def _response(self, request: Request, raw: bytes, latency_ms: float | None) -> Response:
         key = self._provider.key
         # A local server's key can be a plain word, which a transcript may fairly contain.
         if len(key) >= 8 and not key.isalpha():
             raw = raw.replace(key.encode(), b"[key]")
-        return job.response(raw, latency_ms)
+        return request.response(raw, latency_ms)
 
     def _refusal(self, reply: "httpx.Response") -> Failure:
         if reply.is_redirect:
@@ -110,22 +109,22 @@ class HttpBackend(RemoteBackend[BatchAdapter]):
             with anyio.CancelScope(shield=True):
                 await self._http.aclose()
 
-    def _upload(self, job: Job) -> AbstractAsyncContextManager[Upload]:
-        self._check_length(job)
-        return upload_for(self._provider, job, self._pool)
+    def _upload(self, request: Request) -> AbstractAsyncContextManager[Upload]:
+        self._check_length(request)
+        return upload_for(self._provider, request, self._pool)
 
 
 class DirectBackend(HttpBackend[Direct]):
     @asynccontextmanager
-    async def prepared(self, job: Job) -> AsyncIterator[Attempt]:
-        async with self._upload(job) as upload:
-            yield partial(self._attempt, job, upload)
+    async def prepared(self, request: Request) -> AsyncIterator[Attempt]:
+        async with self._upload(request) as upload:
+            yield partial(self._attempt, request, upload)
 
-    async def _attempt(self, job: Job, upload: Upload) -> Response:
-        with self._budget.reserved(job):
-            with self._within(self._seconds_for(job)):
-                reply = await self._provider.send(job.request, upload)
-            answered = reply.is_success and self._provider.is_answer(reply, job.request)
+    async def _attempt(self, request: Request, upload: Upload) -> Response:
+        with self._budget.reserved(request.cost_usd):
+            with self._within(self._seconds_for(request)):
+                reply = await self._provider.send(request.parameters, upload)
+            answered = reply.is_success and self._provider.is_answer(reply, request.parameters)
             if not (answered or self._provider.is_silence(reply)):
                 raise self._refusal(reply)
-        return self._response(job, reply.content, reply.extensions["latency_ms"])
+        return self._response(request, reply.content, reply.extensions["latency_ms"])

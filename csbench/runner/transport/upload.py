@@ -1,4 +1,4 @@
-"""A job's audio, made ready to send. Short audio is held in memory, and long audio on disk."""
+"""A request's audio, made ready to send. Short audio is held in memory, and long audio on disk."""
 
 import io
 import mmap
@@ -21,7 +21,7 @@ from csbench.providers.failure import Cause, Failure
 from csbench.providers.remote import Remote, Upload
 from csbench.providers.streaming import Streaming
 from csbench.records import AudioSource
-from csbench.runner.plan import Job
+from csbench.runner.transport.backend import Request
 
 Pcm = bytes | mmap.mmap
 _Write = Callable[[AudioSource, str, BinaryIO], None]
@@ -29,16 +29,16 @@ _SHORT_MS = 60_000
 
 
 @asynccontextmanager
-async def upload_for(provider: Remote, job: Job, pool: Executor) -> AsyncIterator[Upload]:
+async def upload_for(provider: Remote, request: Request, pool: Executor) -> AsyncIterator[Upload]:
     """The file as it is where the vendor takes it, else as FLAC, which may also make it fit."""
     limit_mb = provider.settings.max_upload_mb or provider.max_upload_mb
-    most, extension = limit_mb * 2**20, job.audio.extension
+    most, extension = limit_mb * 2**20, request.audio.extension
     async with AsyncExitStack() as stack:
         audio, size = None, 0
         if extension and extension in provider.extensions:
-            audio, size = await to_thread.run_sync(_as_it_is, job, most, stack)
+            audio, size = await to_thread.run_sync(_as_it_is, request, most, stack)
         if audio is None and (not size or extension == "wav"):
-            converting = _converted(job, partial(_write_flac, most), pool)
+            converting = _converted(request, partial(_write_flac, most), pool)
             audio, extension = await stack.enter_async_context(converting), "flac"
         if audio is None or _size(audio) > most:
             found = f"it is {size / 2**20:,.1f} MB" if size else "it has to be converted"
@@ -52,10 +52,10 @@ async def upload_for(provider: Remote, job: Job, pool: Executor) -> AsyncIterato
 
 
 @asynccontextmanager
-async def pcm_for(provider: Streaming, job: Job, pool: Executor) -> AsyncIterator[Pcm]:
+async def pcm_for(provider: Streaming, request: Request, pool: Executor) -> AsyncIterator[Pcm]:
     """Mono in 16 bits, padded with silence to the shortest length."""
     rate = provider.sample_rate
-    async with _converted(job, partial(_write_pcm, rate), pool) as audio:
+    async with _converted(request, partial(_write_pcm, rate), pool) as audio:
         if isinstance(audio, bytes):
             yield audio.ljust(2 * (rate * provider.shortest_ms // 1000), b"\0")
         else:
@@ -63,20 +63,24 @@ async def pcm_for(provider: Streaming, job: Job, pool: Executor) -> AsyncIterato
                 yield mapped
 
 
-def _as_it_is(job: Job, most: float, stack: AsyncExitStack) -> tuple[bytes | BinaryIO | None, int]:
+def _as_it_is(
+    request: Request, most: float, stack: AsyncExitStack
+) -> tuple[bytes | BinaryIO | None, int]:
     """The file and its size. One that is too large isn't read."""
-    size = stamp(job.source.path).size
+    size = stamp(request.source.path).size
     if size > most:
         return None, size
     if size <= SMALL_BYTES:
-        return read_unchanged(job.source, job.audio.hash), size
-    return stack.enter_context(open_unchanged(job.source, job.audio.hash)), size
+        return read_unchanged(request.source, request.audio.hash), size
+    return stack.enter_context(open_unchanged(request.source, request.audio.hash)), size
 
 
 @asynccontextmanager
-async def _converted(job: Job, write: _Write, pool: Executor) -> AsyncIterator[bytes | BinaryIO]:
-    source, audio_hash = job.source, job.audio.hash
-    if job.audio.duration_ms <= _SHORT_MS:
+async def _converted(
+    request: Request, write: _Write, pool: Executor
+) -> AsyncIterator[bytes | BinaryIO]:
+    source, audio_hash = request.source, request.audio.hash
+    if request.audio.duration_ms <= _SHORT_MS:
         yield await in_pool(pool, _in_memory, write, source, audio_hash)
         return
     async with AsyncExitStack() as stack:

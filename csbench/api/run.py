@@ -7,22 +7,22 @@ from typing import Any, Literal, Unpack, overload
 from csbench.api import AnyPath
 from csbench.api.arguments import as_list, check_counts, choose_conditions
 from csbench.api.config import Config, load_config
-from csbench.api.results import apply_scoring, publish
-from csbench.api.scoring_options import ScoringOptions, scoring_settings
+from csbench.api.publish import Summary, checked_scoring, publish
+from csbench.api.scoring_options import ScoringOptions, scoring_settings, side_by_side
 from csbench.audio.quality.model import choose_model
 from csbench.errors import InputError
 from csbench.executors.cluster import open_pool
 from csbench.formats.limits import MOST_DRAWS
 from csbench.providers.plugins import make_importable
 from csbench.providers.registry import DEFAULT_PROVIDER
-from csbench.report.grouping import Grouping
-from csbench.report.summary import Summary
-from csbench.runner.benchmark import Benchmark, Setup
+from csbench.report.write import ReportSettings
 from csbench.runner.budget import Budget, Confirm, Estimate, approve
+from csbench.runner.dataset import DatasetOptions
 from csbench.runner.progress import Display
+from csbench.runner.run import Setup, carry_out, plan_run, prepare_dataset
+from csbench.runner.scoring import set_scoring
 from csbench.storage.cache import Cache
-from csbench.storage.opening import open_store, reserved
-from csbench.storage.results import Results
+from csbench.storage.opening import holds_comparison, open_store, reserved, scratch_copy
 
 
 @overload
@@ -53,24 +53,59 @@ async def run(  # type: ignore[misc]
     display: Display | None = None,
     **options: Unpack[ScoringOptions],
 ) -> Summary | list[Estimate]:
-    """Transcribe, score and report. The arguments and their defaults are those of `csbench run`.
+    """Transcribe a dataset with each provider, score that, write the reports, and return a summary.
 
-    Cancelling it loses nothing: calling it again resumes. A dry run gives each provider's estimate.
-    A costly run with no `max_cost` is refused, unless `confirm` agrees to those estimates.
+    Whatever is cached is not requested again, so cancelling loses nothing: calling again resumes.
+    An argument that is left out comes from the config, and else has the default of `csbench run`.
+
+    Args:
+        manifest: The dataset: a manifest, a folder of audio, or `hf:NAME`.
+        providers: Such as `whisper:tiny`, `deepgram@streaming`, or a name in the config.
+        conditions: What is done to the audio, such as `gnoise:3` or `phone`. By default, nothing.
+        draws: How many times each random condition is drawn.
+        scenario: Keep only the clips that pass this filter of Speech Robust Bench's.
+        quality: Also score how the audio sounds.
+        quality_model: A DNSMOS-C checkpoint to score that with.
+        ground_truth: References that outrank the dataset's. The results folder remembers the
+            choice, and `""` ends it.
+        concurrency: The most requests in flight, for each provider.
+        output: The results folder. Runs accumulate in it.
+        cache: The folder that keeps every response.
+        cluster: The address of a Dask scheduler, whose workers do the heavy work.
+        config: The settings file.
+        limit: Run only the first so many clips. The results are then marked as partial.
+        embed_audio: Put the audio inside report.html.
+        refresh: Ask again, and pay again, for this run's trials.
+        dry_run: Send nothing, change no results, and return each provider's `Estimate`.
+        max_cost: Stop before this run costs more dollars than this.
+        confirm: Given the estimates of a run that costs over $10 and has no `max_cost`, it returns
+            whether to go ahead. Without it, such a run is refused.
+        display: Given each provider's live `Tally`, it returns a context manager that shows them.
+        **options: How to score: see `ScoringOptions`.
+
+    >>> import asyncio, csbench
+    >>> csbench.init(".")
+    >>> [estimate] = asyncio.run(csbench.run("data/manifest.json", "deepgram", dry_run=True))
+    >>> estimate.trials, estimate.requests
+    (13, 13)
     """
     _check_arguments(options, concurrency=concurrency, limit=limit, draws=draws)
     settings = load_config(config)
     make_importable(settings.folder, settings.providers)
     budget = Budget(settings.run.max_cost if max_cost is None else max_cost)
-    scoring = scoring_settings(options, settings)
+    scoring = side_by_side(scoring_settings(options, settings))
     specs = _specs(providers, settings)
     wants_quality = quality or quality_model or settings.run.quality or not specs
     checkpoint = settings.optional_path(quality_model, "quality_model")
     catalog, chosen = choose_conditions(conditions or settings.run.conditions, settings, cache)
     setup = Setup(
-        manifest=settings.path(manifest, "manifest"),
-        ground_truth=settings.optional_path(ground_truth, "ground_truth"),
-        scenario=scenario,
+        dataset=DatasetOptions(
+            settings.path(manifest, "manifest"),
+            settings.optional_path(ground_truth, "ground_truth") if ground_truth else None,
+            settings.optional_path(None, "ground_truth"),
+            drops_choice=ground_truth is not None,
+            scenario=scenario,
+        ),
         limit=limit,
         providers=specs,
         entries=settings.providers,
@@ -80,34 +115,30 @@ async def run(  # type: ignore[misc]
         quality_model=choose_model(checkpoint) if wants_quality else None,
         concurrency=concurrency or settings.run.concurrency,
         refresh=refresh,
+        dry_run=dry_run,
     )
     output, cache = settings.path(output, "output"), settings.path(cache, "cache")
 
     async with AsyncExitStack() as held:
         if not dry_run:
             held.enter_context(reserved(output))
+            if holds_comparison(output):
+                raise InputError(f"{output} holds a comparison: choose another --output")
         pool = await held.enter_async_context(open_pool(settings.cluster(cluster), yielding=True))
-        benchmark = Benchmark(setup, pool)
-        will_ask = not (dry_run or Cache.exists(cache))
         kept = held.enter_context(Cache(cache, results=None if dry_run else output))
-        await benchmark.check(kept, will_ask=will_ask)
-        Grouping(benchmark.clips, scoring)  # a wrong field should cost nothing
-        results = held.enter_context(open_store(output)) if Results.exists(output) else None
-        estimates = await benchmark.plan(results, kept)
-        if dry_run:
-            return estimates
-        approve(estimates, budget, confirm)
-
-        results = results or held.enter_context(open_store(output))
+        opening = scratch_copy(output) if dry_run else open_store(output, write=True)
+        results = held.enter_context(opening)
         with results.transaction():  # half a plan would pass for a complete run
-            benchmark.record_dataset(results)
-            scoring = apply_scoring(results, scoring)
-            benchmark.record_trials(results)
+            await prepare_dataset(setup, results, kept, pool)
+            set_scoring(results, scoring := checked_scoring(results, scoring))
+            plans, renderer = await plan_run(setup, results, kept, pool)
+            if dry_run:
+                return [plan.estimate for plan in plans]
+            approve([plan.estimate for plan in plans], budget, confirm)
         try:
-            await benchmark.carry_out(results, kept, scoring, budget, display)
+            await carry_out(setup, plans, renderer, results, kept, pool, scoring, budget, display)
         finally:
-            del benchmark  # the reports can use its memory
-            summary = publish(results, scoring, embed_audio=embed_audio)
+            summary = publish(results, scoring, ReportSettings(embed_audio))
     return summary
 
 

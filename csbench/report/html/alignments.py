@@ -4,35 +4,37 @@ from collections.abc import Sequence
 
 from csbench.errors import counted
 from csbench.records import Json, Transcript
-from csbench.report.evidence import Evidence
 from csbench.report.html.audio import Players
-from csbench.report.summary import TrialResult
 from csbench.report.tables import percent
 from csbench.scoring.annotations import Annotations
 from csbench.scoring.scorer import Scorer
+from csbench.storage.trials import Trial
 from csbench.text.alignment import Alignment
+
+_MOST_WORDS = 60_000  # shared by the reference and the providers: about 2 MB of the page
+_CHARACTERS_A_WORD = 8
 
 Mark = tuple[int, str, str]
 """A place in the reference; `replace`, `delete`, `insert` or `respell`; and what was heard."""
 
 
-def take(
-    results: Sequence[TrialResult], evidence: Evidence, scorer: Scorer, players: Players
+def align_trials(
+    trials: Sequence[Trial], scorer: Scorer, players: Players
 ) -> tuple[Json, dict[str, Alignment]]:
-    """The take, and the alignment of each provider that answered."""
-    first = results[0].trial
-    reference, languages = evidence.reference(first.clip_id)
+    """Align the trials that heard one audio. Return what is shown, and each answer's alignment."""
+    first = trials[0]
+    reference, languages = first.clip.reference, first.clip.languages
     audio, scale = players.player(first)
     audible = audio is not None and "missing" not in audio
     shown: Json = {"condition": first.condition, "draw": first.draw, "audio": audio, "rows": []}
-    shown["rates"] = " · ".join(map(_rate, results))
+    shown["rates"] = " · ".join(map(_rate, trials))
     alignments = {}
-    transcripts = evidence.transcripts([result.trial for result in results])
-    for result, heard in zip(results, transcripts, strict=True):
-        row: Json = {"provider": result.trial.provider, "outcome": _outcome(result)}
+    for trial in trials:
+        heard = trial.transcript
+        row: Json = {"provider": trial.provider, "outcome": _outcome(trial)}
         shown["rows"].append(row)
         row["text"] = heard and heard.text
-        if not (reference and result.scores and result.scores.wer):
+        if not (reference and trial.scores and trial.scores.wer):
             continue
         view, said_annotations, heard_annotations = scorer.align(
             reference, heard or Transcript(""), languages
@@ -44,8 +46,34 @@ def take(
         row["marks"] = _marks(view.alignment, shown["said"])
         row["times"] = _times(heard_annotations, 1) if audible else None
         if heard:
-            alignments[result.trial.provider] = view.alignment
+            alignments[trial.provider] = view.alignment
     return shown, alignments
+
+
+def cut_to_opening(shown: Json) -> bool:
+    """Cut an alignment that is too long for the page, and add a note. Return whether it was."""
+    rows, said = shown["rows"], shown.get("said", ())
+    most = _MOST_WORDS // (len(rows) + 1)
+    notes = []
+    if len(said) > most:
+        notes.append(f"Only the first {most:,} of {len(said):,} words are aligned here.")
+        shown["said"], shown["times"] = said[:most], shown["times"] and shown["times"][:most]
+        shown["languages"] = {at: tag for at, tag in shown["languages"].items() if at < most}
+        shown["switches"] = [at for at in shown["switches"] if at < most]
+        for row in (row for row in rows if "marks" in row):
+            row["marks"] = [mark for mark in row["marks"] if mark[0] < most]
+            row["times"] = row["times"] and row["times"][: most + len(row["marks"])]
+    texts = [(shown, "reference"), *((row, "text") for row in rows)]
+    length = most * _CHARACTERS_A_WORD
+    if long := [(holder, name) for holder, name in texts if len(holder.get(name) or "") > length]:
+        notes.append(f"The original texts stop after {length:,} characters.")
+        for holder, name in long:
+            holder[name] = f"{holder[name][:length]} …"
+    if notes:
+        shown["note"] = " ".join(
+            [*notes, "The rates count every word, and trials.csv has them all."]
+        )
+    return bool(notes)
 
 
 def _marks(alignment: Alignment, shown: list[str]) -> list[Mark]:
@@ -79,16 +107,16 @@ def _times(annotations: Annotations, scale: float) -> list[int | None] | None:
     return times if any(times) else None
 
 
-def _rate(result: TrialResult) -> str:
-    wer = result.scores.wer if result.scores else None
-    return percent(wer) if result.status == "answered" else result.status
+def _rate(trial: Trial) -> str:
+    wer = trial.scores.wer if trial.scores else None
+    return percent(wer) if trial.status == "answered" else trial.status
 
 
-def _outcome(result: TrialResult) -> str:
+def _outcome(trial: Trial) -> str:
     parts = []
-    if result.status != "answered":
-        parts.append(f"{result.status} ({result.cause}: {result.message})")
-    if result.scores and (wer := result.scores.wer):
+    if problem := trial.problem:
+        parts.append(f"{problem.status} ({problem.cause}: {problem.message})")
+    if trial.scores and (wer := trial.scores.wer):
         parts.append(
             f"WER {percent(wer)}: {wer.substitutions:,} substituted, {wer.deletions:,} deleted and "
             f"{wer.insertions:,} inserted, in {counted(wer.reference_length, 'word')}"

@@ -1,19 +1,20 @@
 """The summary that every report is rendered from, so that no two can disagree."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
-from csbench.records import LatencyKind, ProviderInfo, Record, Status, StreamFigures, Trial
-from csbench.report.enhancement_summary import PerceptualQuality, Study, Unheard
+from csbench.analysis.statistics import ALPHA, Estimate, Interval
+from csbench.analysis.table import Key, Trials
+from csbench.records import LatencyKind, ProviderInfo, Record, Status
 from csbench.scoring.counts import Counts, ErrorRate
 from csbench.scoring.languages import LanguageProfile
 from csbench.scoring.scores import Metric, Scores
 from csbench.scoring.settings import ScoringSettings
-from csbench.scoring.statistics import ALPHA, Estimate, Interval
+from csbench.scoring.timing import LeakedWords
 from csbench.scoring.words import WordErrors
 
 DISCLAIMER = (
@@ -23,18 +24,6 @@ DISCLAIMER = (
 )
 
 Verdict = Literal["first is better", "second is better", "too close to call", "too few clusters"]
-
-
-class TrialResult(Record, frozen=True):
-    trial: Trial
-    status: Status
-    scores: Scores | None = None
-    latency_ms: float | None = None
-    cause: str | None = None
-    message: str | None = None
-    capabilities: tuple[str, ...] = ()
-    cost_usd: float | None = None
-    stream: StreamFigures | None = None
 
 
 class Figure(Record, frozen=True):
@@ -66,23 +55,39 @@ class System(Record, frozen=True):
     provider: str
     condition: str
     clips: int
+    """How many trials it has."""
     answered: int
     failed: int
     pending: int
     unreferenced: int
-    scores: Scores | None
+    dataset_clips: int
+    """How many clips the dataset has, or the slice."""
+    untried: int = 0
+    """Those of them that no run has given it, as after `--limit`."""
+    left_out: int = 0
+    """Those of them that its condition can't take."""
+    scores: Scores | None = None
     """Pooled. None if the provider answered nothing, or no clip has a reference."""
-    figures: dict[str, Figure]
+    figures: dict[str, Figure] = msgspec.field(default_factory=dict)
     """By name, such as `wer`, `werByLanguage.es` or `terms.recall`."""
-    common_wer: WordErrors | None
+    common_wer: WordErrors | None = None
     """On the trials that every provider which answered anything answered."""
-    common_clips: int
-    latency_ms: Latency | None
-    streaming: Streaming | None
-    cost_usd: float | None
+    common_clips: int = 0
+    latency_ms: Latency | None = None
+    streaming: Streaming | None = None
+    cost_usd: float | None = None
     """The list price of its answers, cached or not. None if that of any is unknown."""
-    capabilities: dict[str, int]
+    capabilities: dict[str, int] = msgspec.field(default_factory=dict)
     """How many answers held each kind of annotation."""
+
+    @property
+    def key(self) -> Key:
+        return self.provider, self.condition
+
+    @property
+    def covered(self) -> int:
+        """How many of the dataset's clips its figures are about."""
+        return self.dataset_clips - self.untried - self.left_out
 
     @property
     def wer(self) -> WordErrors | None:
@@ -97,9 +102,8 @@ class Comparison(Record, frozen=True):
     """The first system's figure less the second's, on the trials that both completed."""
 
     metric: Metric
-    first: tuple[str, str]
-    """A provider and a condition."""
-    second: tuple[str, str]
+    first: Key
+    second: Key
     trials: int
     clusters: int
     difference: float
@@ -169,6 +173,91 @@ class Robustness(Record, frozen=True):
     """What is wrong with a published difficulty that is used here, by condition."""
 
 
+class Side(Record, frozen=True):
+    """The raw audio or one enhancer's, on the trials of a `Contrast`."""
+
+    condition: str
+    wer: WordErrors
+    leak: LeakedWords | None
+    change: Estimate | None
+    """In WER, as a fraction of the raw WER. Below zero, the enhancer helped."""
+
+
+class Contrast(Record, frozen=True):
+    """Raw against each enhancer, on the trials that all of them completed. None means all."""
+
+    scenario: str | None
+    mode: str | None
+    provider: str | None
+    trials: int
+    raw: Side
+    enhanced: list[Side]
+
+    @property
+    def best(self) -> Side:
+        """The best of the enhancers, which may still be worse than none."""
+        return min(self.enhanced, key=lambda side: side.wer.errors)
+
+
+class Spread(Record, frozen=True):
+    """The lowest and the highest WER of any provider, on the trials that all completed."""
+
+    condition: str
+    lowest: float
+    highest: float
+
+
+class FileEffect(Record, frozen=True):
+    """One clip's WER before and after one enhancer, averaged over the providers."""
+
+    audio_id: str
+    condition: str
+    providers: int
+    raw: float
+    enhanced: float
+
+    @property
+    def difference(self) -> float:
+        return self.enhanced - self.raw
+
+
+class Study(Record, frozen=True):
+    """One condition, and the conditions that add an enhancer to it."""
+
+    raw: str
+    conditions: list[str]
+    contrasts: list[Contrast]
+    spreads: list[Spread]
+    files: list[FileEffect]
+
+
+class Sound(Record, frozen=True):
+    """How one condition sounds, in one scenario or in all."""
+
+    condition: str
+    scenario: str | None
+    clips: int
+    segments: int
+    mos: Estimate | None
+    change: Estimate | None
+    """Less the MOS of its twin with no enhancer, on the clips that both have."""
+    stoi: float | None
+    si_sdr: float | None
+
+
+class Unmeasured(Record, frozen=True):
+    audio_id: str
+    condition: str
+    draw: int
+    message: str
+
+
+class PerceptualQuality(Record, frozen=True):
+    model: str
+    conditions: list[Sound]
+    unscored: list[Unmeasured]
+
+
 class ProviderRecord(Record, frozen=True, omit_defaults=False):
     info: ProviderInfo
     model_versions: list[str]
@@ -189,11 +278,12 @@ class Provenance(Record, frozen=True, omit_defaults=False):
 
 
 class Summary(msgspec.Struct, frozen=True):
+    """Every figure of a results folder. `systems` has one for each provider and condition."""
+
     systems: list[System]
     comparisons: list[Comparison]
     slices: list[Slice]
-    trials: Sequence[TrialResult]
-    """Those of a large run are held packed, so each pass over them takes seconds."""
+    trials: Trials
     tried_clips: int
     profile: LanguageProfile | None
     cluster_unit: str
@@ -209,38 +299,25 @@ class Summary(msgspec.Struct, frozen=True):
     def __repr__(self) -> str:
         return f"<Summary of {len(self.trials)} trials: {self.signature}>"
 
-    def _repr_markdown_(self) -> str:
-        """What a notebook shows."""
-        from csbench.report.markdown import render_overview
-
-        return render_overview(self)
-
     @property
     def signature(self) -> str:
         return self.provenance.scoring.signature
 
     @property
     def complete(self) -> bool:
-        return not self.unheard and not any(system.pending for system in self.systems)
+        """Whether every system has been asked for every clip that it can take."""
+        return not self.unmeasured and not any(s.pending or s.untried for s in self.systems)
 
     @property
-    def unheard(self) -> Sequence[Unheard]:
+    def unmeasured(self) -> Sequence[Unmeasured]:
         """Audio whose quality was asked for, and couldn't be scored."""
         return self.quality.unscored if self.quality else ()
 
-    def unanswered(self) -> Iterator[TrialResult]:
-        if any(system.failed or system.pending for system in self.systems):
-            yield from (result for result in self.trials if result.status != "answered")
-
     def problems(self) -> Counter[tuple[str, Status, str, str]]:
-        """Unanswered trials by provider, status and cause, each with its first message."""
-        messages: dict[tuple[str, Status, str], str] = {}
-        counts = Counter[tuple[str, Status, str, str]]()
-        for result in self.unanswered():
-            group = result.trial.provider, result.status, result.cause or ""
-            counts[*group, messages.setdefault(group, result.message or "")] += 1
-        if unheard := self.unheard:
-            counts["(quality)", "pending", "quality", unheard[0].message] = len(unheard)
+        """Count the unanswered trials by provider, status, cause and first message."""
+        counts = Counter(self.trials.problems)
+        if unmeasured := self.unmeasured:
+            counts["(quality)", "pending", "quality", unmeasured[0].message] = len(unmeasured)
         return counts
 
     def order_changes(self) -> list[tuple[Comparison, Comparison]]:

@@ -1,17 +1,19 @@
 """Speech Robust Bench's analysis: degradation, stability, and disparity between groups."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from statistics import variance
+from typing import Any
 
+from msgspec.structs import replace
+
+from csbench.analysis.statistics import Estimate, Ratios, estimate, interval, positive_estimate
+from csbench.analysis.summary import Degradation, Disparity, Robustness, Stability
+from csbench.analysis.systems import Systems
+from csbench.analysis.table import Key, Table
 from csbench.conditions.scenarios import SCENARIOS
 from csbench.records import CLEAN, ConditionInfo, Record
-from csbench.report.analysis import Analysis
-from csbench.report.rows import Cell, Ratios, Row, clip_of, draw_of
-from csbench.report.summary import Degradation, Disparity, Robustness, Stability
 from csbench.scoring.scores import CER, WER
-from csbench.scoring.statistics import Estimate, estimate, interval, positive_estimate
 
 ADVERSARIAL = "adversarial"
 OVERALL = "all"
@@ -28,17 +30,26 @@ class _Scenario(Record, frozen=True):
     difficulty: float | None
     wer: Ratios
     cer: Ratios
-    paired: tuple[Ratios, Ratios] | None
+    paired: tuple[Ratios, ...]
     """Its WER and the clean WER, on the clips that both completed."""
 
 
 def robustness(
-    analysis: Analysis, conditions: Mapping[str, ConditionInfo], others: Mapping[str, Analysis]
+    table: Table,
+    systems: Systems,
+    conditions: Mapping[str, ConditionInfo],
+    difficulties: Mapping[str, float | None],
+    others: Mapping[str, Table],
 ) -> Robustness | None:
-    """`others` holds the runs on other data sets, by the scenario that each stands for."""
+    """Return what the conditions do to each provider, and how groups of speakers differ.
+
+    `difficulties` are those measured here, for conditions with no published one. `others` holds the
+    runs on other data sets, by the scenario that each stands for.
+    """
+    rated = [key for key, system in systems.items() if system.wer]
     degradations, categories = [], []
-    for provider in dict.fromkeys(provider for provider, _ in analysis.rows):
-        own = list(_scenarios(provider, analysis, conditions, others))
+    for provider in dict.fromkeys(provider for provider, _ in systems):
+        own = list(_scenarios(provider, table, rated, conditions, difficulties, others))
         degradations += [_degradation(provider, s.name, s.category, [[s]]) for s in own]
         groups = defaultdict(list)
         for scenario in own:
@@ -48,8 +59,8 @@ def robustness(
         ]
         if len(natural := [group for name, group in groups.items() if name != ADVERSARIAL]) > 1:
             categories.append(_degradation(provider, OVERALL, OVERALL, natural))
-    stability = list(filter(None, map(_stability, analysis.rows.values())))
-    disparity = list(_disparities(analysis))
+    stability = list(filter(None, (_stability(table, key) for key in rated)))
+    disparity = list(_disparities(table, rated))
     if not (degradations or disparity):
         return None
     names = {each.name for each in degradations}
@@ -59,38 +70,33 @@ def robustness(
 
 def _scenarios(
     provider: str,
-    analysis: Analysis,
+    table: Table,
+    rated: Sequence[Key],
     conditions: Mapping[str, ConditionInfo],
-    others: Mapping[str, Analysis],
+    difficulties: Mapping[str, float | None],
+    others: Mapping[str, Table],
 ) -> Iterator[_Scenario]:
-    clean = analysis.rows.get((provider, CLEAN))
-    clean = clean if clean and clean.ratios(WER) else None
+    clean = (provider, CLEAN) if (provider, CLEAN) in rated else None
     for name, info in conditions.items():
-        if name == CLEAN or info.twin:  # an enhancer is a remedy, and has a study of its own
-            continue
-        if (row := analysis.rows.get((provider, name))) and row.ratios(WER):
+        # An enhancer is a remedy, and has a study of its own.
+        if name != CLEAN and not info.twin and (key := (provider, name)) in rated:
             published = SCENARIOS[name].difficulty if name in SCENARIOS else None
-            difficulty = published or info.difficulty or 0
+            difficulty = published or difficulties.get(name) or 0
             usable = info.category != ADVERSARIAL and difficulty >= _LEAST_DIFFICULTY
-            paired = clean and row.paired(clean, WER)
-            yield _Scenario(
-                name,
-                info.category,
-                difficulty if usable else None,
-                row.by_cluster(WER),
-                row.by_cluster(CER),
-                paired[:2] if paired and paired[2] else None,
-            )
-    for name, other in others.items():
-        if (row := other.rows.get((provider, CLEAN))) and row.ratios(WER):
-            # Another data set has other speakers, even where their names are the same.
-            wer, cer = (_apart(name, row.by_cluster(metric)) for metric in (WER, CER))
-            scenario, both = SCENARIOS[name], (wer, clean.by_cluster(WER)) if clean else None
+            [wer], [cer] = table.headline(key, WER), table.headline(key, CER)
+            paired = table.headline(key, WER, clean) if clean else ()
+            yield _Scenario(name, info.category, difficulty if usable else None, wer, cer, paired)
+    for number, (name, other) in enumerate(others.items(), 1):
+        key, scenario = (provider, CLEAN), SCENARIOS[name]
+        if other.has_answers(key) and other.headline(key, WER):
+            # Another data set has other speakers, even where their numbers are the same.
+            wer, cer = (_apart(other.headline(key, m)[0], number << 40) for m in (WER, CER))
+            both = (wer, *table.headline(clean, WER)) if clean else ()
             yield _Scenario(name, scenario.category, scenario.difficulty, wer, cer, both)
 
 
-def _apart(name: str, ratios: Ratios) -> Ratios:
-    return {(name, cluster): ratio for cluster, ratio in ratios.items()}
+def _apart(ratios: Ratios, offset: int) -> Ratios:
+    return replace(ratios, clusters=[cluster + offset for cluster in ratios.clusters])
 
 
 def _degradation(
@@ -130,7 +136,7 @@ def _degradation(
 def _weighted_sum(terms: Sequence[Term]) -> Estimate | None:
     weights, ratios = [weight for weight, _ in terms], [each for _, each in terms]
 
-    def total(rates: list[float]) -> float:
+    def total(rates: list[Any]) -> Any:
         return sum(weight * rate for weight, rate in zip(weights, rates, strict=True))
 
     if len(terms) != 1:
@@ -138,37 +144,46 @@ def _weighted_sum(terms: Sequence[Term]) -> Estimate | None:
         return (estimate if is_difference else positive_estimate)(ratios, total)
     # One error rate has the interval that it has in every other table.
     found, weight = estimate(ratios, total), weights[0]
-    ends = interval(list(ratios[0].values()), is_share=False, counts_things=True)
+    ends = interval(ratios[0], is_share=False, counts_things=True)
     return found and Estimate(found.value, ends and (weight * ends[0], weight * ends[1]))
 
 
-def _stability(row: Row) -> Stability | None:
+def _stability(table: Table, key: Key) -> Stability | None:
     """On the clips that were completed in every draw."""
-    draws = defaultdict[int, dict[str, Sequence[float]]](dict)
-    for cell, ratio in row.ratios(WER).items():
-        draws[draw_of(cell)][clip_of(cell)] = ratio
-    if len(draws) < 2:
+    scored = f'SELECT * FROM {table.of(key)} WHERE "wer.errors" IS NOT NULL'
+    if not table.rows(f"{scored} AND draw > 0").fetchone():
         return None
-    clips = set.intersection(*map(set, draws.values()))
-    if not (words := sum(next(iter(draws.values()))[clip][1] for clip in clips)):
+    query = f"""
+        SELECT count(*), sum("wer.reference_length"), sum("wer.errors") FROM ({scored})
+        WHERE position IN (SELECT position FROM ({scored}) GROUP BY position
+                           HAVING count(*) = (SELECT count(DISTINCT draw) FROM ({scored})))
+        GROUP BY draw"""
+    draws = table.rows(query).fetchall()
+    if len(draws) < 2 or not (words := draws[0][1]):
         return None
-    rates = [sum(draws[draw][clip][0] for clip in clips) / words for draw in sorted(draws)]
-    return Stability(*row.key, len(clips), rates, variance(rates))
+    rates = [errors / words for *_, errors in draws]
+    return Stability(*key, draws[0][0], rates, variance(rates))
 
 
-def _disparities(analysis: Analysis) -> Iterator[Disparity]:
+def _disparities(table: Table, rated: Sequence[Key]) -> Iterator[Disparity]:
     """Each group against the rest. Of two groups, only the first is listed."""
-    for field, values in analysis.grouping.groups().items():
-        names = sorted(set(values.values()))
-        for row in analysis.rows.values():
-            cells = defaultdict[str, list[Cell]](list)
-            for cell in row.ratios(WER):
-                if (value := values.get(clip_of(cell))) is not None:
-                    cells[value].append(cell)
+    for field, column in table.grouping.compared.items():
+        query = f"SELECT {column}, min(position) FROM groups WHERE {column} IS NOT NULL GROUP BY 1"
+        members = dict(sorted(table.rows(query)))  # each group, with one of its clips
+        names = list(members)
+        for key in rated:
             for name in names[:1] if len(names) == 2 else names:
-                rest = [cell for value, own in cells.items() if value != name for cell in own]
-                if cells.get(name) and rest:
-                    sides = [row.by_cluster(WER, each) for each in (cells[name], rest)]
-                    if ratio := estimate(sides, lambda rates: math.log2(rates[0] / rates[1])):
-                        against = names[1] if len(names) == 2 else "the rest"
-                        yield Disparity(*row.key, field, name, against, ratio)
+                is_member = (
+                    f"{column} = (SELECT {column} FROM groups WHERE position = {members[name]})"
+                )
+                found = table.ratios(key, [WER], by=is_member)
+                sides = [found[side][WER][0] for side in (1, 0) if found.get(side)]
+                if len(sides) == 2 and (ratio := estimate(sides, _log_ratio)):
+                    against = names[1] if len(names) == 2 else "the rest"
+                    yield Disparity(*key, field, name, against, ratio)
+
+
+def _log_ratio(rates: list[Any]) -> Any:
+    import numpy as np
+
+    return np.log2(rates[0] / rates[1])

@@ -1,0 +1,1 @@
+"""The table of trials in, a summary out: pooling, intervals, verdicts, robustness, enhancement."""

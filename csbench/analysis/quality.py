@@ -1,0 +1,106 @@
+"""Perceptual quality by condition and scenario, and what each enhancer does to it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from statistics import fmean
+from typing import NamedTuple
+
+from msgspec.json import decode
+
+from csbench.analysis.grouping import Grouping
+from csbench.analysis.statistics import Estimate, Ratios, estimate
+from csbench.analysis.summary import PerceptualQuality, Sound, Unmeasured
+from csbench.audio.quality import difficulty
+from csbench.records import ConditionInfo, Quality
+from csbench.storage.results import Results
+
+
+class _Place(NamedTuple):
+    clip_id: str
+    draw: int
+    cluster: int
+    scenario: str | None
+
+
+Qualities = Mapping[_Place, Quality]
+
+
+def perceptual_quality(
+    results: Results, conditions: Mapping[str, ConditionInfo], grouping: Grouping
+) -> PerceptualQuality | None:
+    """Return how each condition sounds, or None if that was never measured."""
+    if not (model := results.setting("qualityModel", str)):
+        return None
+    scenario = grouping.slices.get("scenario", "NULL")
+    sounds, unscored = [], list[Unmeasured]()
+    for name, info in conditions.items():
+        every = _qualities(results, name, scenario)
+        unscored += [
+            Unmeasured(p.clip_id, name, p.draw, q.problem) for p, q in every.items() if q.problem
+        ]
+        own = _scored(every)
+        twin = _scored(_qualities(results, info.twin, scenario)) if info.twin else {}
+        held = sorted({place.scenario for place in own if place.scenario})
+        for value in (*held, None) if own else ():
+            part = {place: each for place, each in own.items() if value in (None, place.scenario)}
+            sounds.append(_sound(name, value, part, twin))
+    return PerceptualQuality(model, sounds, unscored)
+
+
+def measured_difficulties(results: Results) -> dict[str, float | None]:
+    """Return each condition's difficulty on this dataset, if its quality was measured."""
+    names = results.conditions() if results.setting("qualityModel", str) else ()
+    return {name: difficulty(list(_qualities(results, name).values())) for name in names}
+
+
+def _qualities(results: Results, condition: str, scenario: str = "NULL") -> Qualities:
+    """Those of the audio that the condition gives now, by the model that was last used."""
+    query = f"""
+        SELECT audio.clip_id, draw, cluster, {scenario}, quality
+        FROM audio CROSS JOIN quality USING (clip_id, condition, draw) JOIN groups USING (position)
+        WHERE audio.condition = ? AND model = ?
+            AND (quality.audio_hash, quality.labels) IS (audio.audio_hash, audio.labels)
+        ORDER BY position, draw"""
+    found = results.db.execute(query, [condition, results.setting("qualityModel", str)])
+    return {_Place(*row[:4]): decode(row[4], type=Quality) for row in found}
+
+
+def _scored(qualities: Qualities) -> Qualities:
+    return {place: each for place, each in qualities.items() if not each.problem}
+
+
+def _sound(name: str, scenario: str | None, clips: Qualities, twin: Qualities) -> Sound:
+    scores = {place: each.mos for place, each in clips.items()}
+    gains = {
+        place: [after - before for after, before in zip(mos, twin[place].mos, strict=True)]
+        for place, mos in scores.items()
+        if place in twin and len(mos) == len(twin[place].mos)
+    }
+    return Sound(
+        name,
+        scenario,
+        len(clips),
+        sum(map(len, scores.values())),
+        _mean_of_scenarios(scores),
+        _mean_of_scenarios(gains),
+        _mean(each.stoi for each in clips.values()),
+        _mean(each.si_sdr for each in clips.values()),
+    )
+
+
+def _mean_of_scenarios(segments: Mapping[_Place, Iterable[float]]) -> Estimate | None:
+    """The mean over each scenario's segments, and then over scenarios, as in Krisp's study."""
+    parts = defaultdict[str | None, list[tuple[int, float]]](list)
+    for place, scores in segments.items():
+        parts[place.scenario] += ((place.cluster, score) for score in scores)
+    sums, weights = defaultdict[int, float](float), defaultdict[int, float](float)
+    for part in parts.values():
+        for cluster, score in part:
+            sums[cluster] += score / len(part)
+            weights[cluster] += 1 / len(part)
+    return estimate([Ratios(list(sums), list(sums.values()), list(weights.values()))], sum)
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None

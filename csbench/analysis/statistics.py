@@ -1,0 +1,184 @@
+"""Intervals and paired tests that hold with few clusters: the jackknife, with Student's t.
+
+Clips of one speaker are alike, so the cluster is the unit: each is left out in turn. numpy and
+scipy are imported only when there are enough clusters for an interval.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from csbench.records import Record
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+MIN_CLUSTERS = 5
+ALPHA = 0.05
+_MOST_DEGREES = 500  # beyond which Student's t hardly changes, and then on the safe side
+
+Interval = tuple[float, float]
+Combine = Callable[[list[Any]], Any]
+"""A function of several rates, which also works on an array of each."""
+
+
+class Ratios(Record, frozen=True):
+    """The numerator and the denominator of a rate, for each cluster.
+
+    >>> Ratios(clusters=[1, 2], numerators=[1, 5], denominators=[10, 50]).rate
+    0.1
+    """
+
+    clusters: Sequence[float]
+    """A number for each, which pairs it with the same cluster of other ratios."""
+    numerators: Sequence[float]
+    denominators: Sequence[float]
+    trials: int = 0
+
+    @property
+    def rate(self) -> float:
+        """The pooled rate. It raises ZeroDivisionError if there is none."""
+        return sum(self.numerators) / sum(self.denominators)
+
+    @property
+    def informative(self) -> int:
+        """How many clusters bear on the rate."""
+        return len(self.denominators) - self.denominators.count(0)
+
+
+class Estimate(Record, frozen=True, omit_defaults=False):
+    value: float
+    interval: Interval | None
+
+
+def interval(ratios: Ratios, *, is_share: bool, counts_things: bool) -> Interval | None:
+    """Return a 95% interval for the pooled rate, or None if too few clusters bear on it.
+
+    It is symmetric in the logarithm, or for a share in the log odds, because speakers' error
+    rates are skewed. If the ratio `counts_things`, it is never narrower than Wilson's.
+
+    >>> ratios = Ratios(range(5), [8, 12, 9, 20, 11], [100] * 5)
+    >>> [round(end, 3) for end in interval(ratios, is_share=False, counts_things=True)]
+    [0.073, 0.196]
+    """
+    if ratios.informative < MIN_CLUSTERS:
+        return None
+    low = high = rate = ratios.rate
+    if rate > 0 and not (is_share and rate >= 1):
+        reach = t_critical(_degrees(ratios)) * _standard_error(_leave_one_out(ratios)) / rate
+        factor = math.exp(min(reach / (1 - rate) if is_share else reach, 50))
+        low, high = (rate * f / (1 - is_share * rate * (1 - f)) for f in (1 / factor, factor))
+    if counts_things and rate <= 1:
+        floor = _wilson(rate, sum(ratios.denominators))
+        low, high = min(low, floor[0]), max(high, floor[1])
+    return low, high
+
+
+def paired_test(first: Ratios, second: Ratios) -> tuple[Interval, float] | None:
+    """Return a 95% interval and a p-value for the first rate less the second.
+
+    Both have the same clusters, in the same order. With too few of them it returns None.
+    """
+    if min(first.informative, second.informative) < MIN_CLUSTERS:
+        return None
+    from scipy.special import stdtr
+
+    difference = first.rate - second.rate
+    error = _standard_error(_leave_one_out(first) - _leave_one_out(second))
+    degrees = min(_degrees(first), _degrees(second))
+    reach = t_critical(degrees) * error
+    p_value = 2 * stdtr(degrees, -abs(difference) / error) if error else not difference
+    return (difference - reach, difference + reach), float(p_value)
+
+
+def estimate(ratios: Sequence[Ratios], combine: Combine) -> Estimate | None:
+    """Return any function of several pooled rates with its interval, or None if it has no value.
+
+    A cluster is left out of all of them at once, so paired rates stay paired.
+    """
+    import numpy as np
+
+    found = None
+    with suppress(ArithmeticError), np.errstate(divide="raise", invalid="raise"):
+        found = Estimate(float(combine([each.rate for each in ratios])), None) if ratios else None
+        if found and min(each.informative for each in ratios) >= MIN_CLUSTERS:
+            error = _standard_error(combine(list(map(_leave_one_out, _aligned(ratios)))))
+            reach = t_critical(min(map(_degrees, ratios))) * error
+            found = Estimate(found.value, (found.value - reach, found.value + reach))
+    return found
+
+
+def positive_estimate(ratios: Sequence[Ratios], combine: Combine) -> Estimate | None:
+    """As `estimate`, for a figure that can't be negative. The interval is symmetric in its log."""
+    import numpy as np
+
+    logged = estimate(ratios, lambda rates: np.log(combine(rates)))
+    ends = logged and logged.interval and [math.exp(min(end, 50)) for end in logged.interval]
+    with suppress(ArithmeticError):
+        value = combine([each.rate for each in ratios]) if ratios else None
+        return None if value is None else Estimate(value, (ends[0], ends[1]) if ends else None)
+    return None
+
+
+def holm_adjust(p_values: Sequence[float]) -> list[float]:
+    """Return Holm-Bonferroni adjusted p-values, in the input's order.
+
+    Use it when one table shows several comparisons.
+
+    >>> holm_adjust([0.01, 0.04])
+    [0.02, 0.04]
+    """
+    adjusted, highest = [1.0] * len(p_values), 0.0
+    for rank, at in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        highest = adjusted[at] = min(max(highest, (len(p_values) - rank) * p_values[at]), 1)
+    return adjusted
+
+
+@cache
+def t_critical(degrees: int) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(degrees, 1 - ALPHA / 2))
+
+
+def _aligned(ratios: Sequence[Ratios]) -> Sequence[Ratios]:
+    """The same ratios over all of their clusters, with zeros where one lacks a cluster."""
+    import numpy as np
+
+    if all(each.clusters == ratios[0].clusters for each in ratios):
+        return ratios
+    clusters, aligned = np.unique(np.concatenate([each.clusters for each in ratios])), []
+    for each in ratios:
+        sides: Any = np.zeros((2, len(clusters)))
+        sides[:, np.searchsorted(clusters, each.clusters)] = each.numerators, each.denominators
+        aligned.append(Ratios((), *sides))
+    return aligned
+
+
+def _degrees(ratios: Ratios) -> int:
+    """One less than Kish's effective count: a few large clusters say less than many equal ones."""
+    import numpy as np
+
+    sizes = np.asarray(ratios.denominators, float)
+    return min(max(int(sizes.sum() ** 2 / np.square(sizes).sum() + 1e-6) - 1, 2), _MOST_DEGREES)
+
+
+def _leave_one_out(ratios: Ratios) -> "NDArray[Any]":
+    import numpy as np
+
+    top, bottom = np.asarray(ratios.numerators, float), np.asarray(ratios.denominators, float)
+    rates: NDArray[Any] = (top.sum() - top) / (bottom.sum() - bottom)
+    return rates
+
+
+def _standard_error(rates: "NDArray[Any]") -> float:
+    return float(rates.std()) * math.sqrt(len(rates) - 1)
+
+
+def _wilson(rate: float, count: float) -> Interval:
+    """Zero errors in ten words is no proof of a zero rate, however well the clusters agree."""
+    z2 = 1.96**2 / count
+    middle, reach = rate + z2 / 2, math.sqrt(z2 * (rate * (1 - rate) + z2 / 4))
+    return max((middle - reach) / (1 + z2), 0), min((middle + reach) / (1 + z2), 1)

@@ -1,0 +1,274 @@
+"""The table that analyses query: a snapshot of every trial's figures, without the texts."""
+
+import sqlite3
+from array import array
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import compress, groupby, islice
+from operator import itemgetter
+from typing import Any, overload
+
+from more_itertools import chunked
+from msgspec.json import decode
+
+from csbench.analysis.grouping import group_clips
+from csbench.analysis.statistics import Ratios
+from csbench.records import Clip, Problem, Response, Status
+from csbench.scoring.languages import LostSpan
+from csbench.scoring.scores import CER, WER, Metric
+from csbench.scoring.settings import ScoringSettings
+from csbench.storage.counts import metric_columns, ratio_weights, unflatten
+from csbench.storage.results import Results
+from csbench.storage.trials import Trial
+
+Key = tuple[str, str]
+"""A system's: its provider and its condition."""
+Measured = dict[Metric, tuple[Ratios, ...]]
+"""For each metric, the ratios of a system, and of the one that it is paired with."""
+
+WHOLE = "''"
+"""SQL for the slice that holds every clip."""
+SAME_CLIP = "(b.cluster, b.position) = (a.cluster, a.position)"
+_KEPT = "latency_ms, cost_usd, fetched_at, model_version, capabilities, stream, details, checksum"
+
+
+class Table:
+    """Three temporary tables, which outlast the results that they were made from.
+
+    `snapshot` has a row for each trial, sorted by system and cluster so that pooling needs no
+    sorting. Its `problem` is NULL if the trial was answered, and its `blank` if it has no scores.
+    `systems` numbers the systems, and `groups` has each clip's cluster and slices.
+    """
+
+    def __init__(self, results: Results, settings: ScoringSettings) -> None:
+        self.db = db = results.db
+        with results.transaction():
+            self.grouping = group_clips(results, settings)
+            self.columns = results.count_columns()
+            self.providers = results.providers()
+            counts = ", ".join(f'"{name}"' for name in self.columns)
+            db.execute(
+                """CREATE TEMP TABLE systems (system INTEGER PRIMARY KEY, provider TEXT,
+                                              condition TEXT, UNIQUE (provider, condition))"""
+            )
+            db.execute("INSERT INTO systems SELECT DISTINCT NULL, provider, condition FROM plan")
+            db.execute(
+                f"""CREATE TEMP TABLE snapshot (
+                        system INTEGER, cluster INTEGER, position INTEGER, draw INTEGER,
+                        problem, blank, {counts}, {_KEPT},
+                        PRIMARY KEY (system, cluster, position, draw)) WITHOUT ROWID"""
+            )
+            db.execute(
+                f"""INSERT INTO snapshot
+                    SELECT system, cluster, position, draw, shown, blank, {counts}, {_KEPT}
+                    FROM trials CROSS JOIN systems USING (provider, condition)
+                    CROSS JOIN groups USING (position)"""
+            )
+            db.execute(
+                """CREATE TEMP TABLE left_out AS SELECT condition, position FROM audio
+                   WHERE left_out AND draw = 0"""
+            )
+        first = "SELECT min(position) FROM snapshot WHERE system = systems.system"
+        found = db.execute(f"SELECT provider, ({first}), condition, system FROM systems")
+        order = {name: at for at, name in enumerate(self.providers)}
+        rows = sorted((r for r in found if r[1] is not None), key=lambda r: (order[r[0]], *r))
+        self.systems: dict[Key, int] = {(row[0], row[2]): row[3] for row in rows}
+        """Their numbers: by provider, and then as the manifest's order meets them."""
+        self._headline: dict[tuple[Key, Key | None, Metric], tuple[Ratios, ...]] = {}
+
+    def rows(self, query: str, *parameters: object) -> sqlite3.Cursor:
+        return self.db.execute(query, parameters)
+
+    def value(self, query: str, *parameters: object) -> Any:
+        return self.rows(query, *parameters).fetchone()[0]
+
+    def of(self, key: Key, by: str = WHOLE) -> str:
+        """Return what follows FROM to give a system's trials as `a`, and their slices if needed."""
+        joined = "" if by == WHOLE else "CROSS JOIN groups USING (position)"
+        return f"(SELECT * FROM snapshot WHERE system = {self.systems[key]}) AS a {joined}"
+
+    def has_answers(self, key: Key) -> bool:
+        query = "SELECT 1 FROM snapshot WHERE system = ? AND problem IS NULL"
+        return bool(self.rows(query, self.systems.get(key)).fetchone())
+
+    def ratios(
+        self, key: Key, metrics: Sequence[Metric], other: Key | None = None, by: str = WHOLE
+    ) -> dict[Any, Measured]:
+        """Sum a system's metrics by cluster, for each value of the SQL expression `by`.
+
+        With `other`, it sums both systems, on the trials that both completed. Each draw of a random
+        condition pairs with the one trial of a condition that isn't.
+        """
+        if not metrics:
+            return {}
+        sides, source = "a", self.of(key, by)
+        if other:
+            draws = "SELECT max(draw) FROM snapshot WHERE system = ? AND blank IS NOT NULL"
+            is_single = other[1] != key[1] and not self.value(draws, self.systems[other])
+            sides = "ab"
+            source += f""" CROSS JOIN snapshot AS b ON b.system = {self.systems[other]}
+                           AND {SAME_CLIP} AND b.draw = {0 if is_single else "a.draw"}"""
+        sums = ", ".join(_sums(metric, sides) for metric in metrics)
+        grouped = "a.cluster" if by == WHOLE else "1, a.cluster"
+        rows = self.rows(f"SELECT {by}, a.cluster, {sums} FROM {source} GROUP BY {grouped}")
+        found = {
+            value: _measured(own, metrics, len(sides))
+            for value, own in groupby(rows, itemgetter(0))
+        }
+        for metric in (WER, CER) if by == WHOLE else ():
+            if metric in found.get("", ()):
+                self._headline[key, other, metric] = found[""][metric]
+        return found
+
+    def headline(self, key: Key, metric: Metric, other: Key | None = None) -> tuple[Ratios, ...]:
+        """Return the `ratios` of WER or CER over all clips, if any. They are computed once."""
+        if (key, other, metric) not in self._headline:
+            self.ratios(key, [metric], other)
+        return self._headline.get((key, other, metric), ())
+
+    def adopt(self, other: "Table", theirs: Key, key: Key) -> None:
+        """Copy in the word errors of another table's system, for the clips that both have."""
+        number = self.systems[key] = max(self.systems.values()) + 1
+        copied = ", ".join(["draw, blank, fetched_at", *(f'"{c}"' for c in metric_columns(WER))])
+        self.db.execute("CREATE INDEX IF NOT EXISTS temp.groups_by_id ON groups (clip_id)")
+        self.db.executemany(
+            f"""INSERT INTO snapshot (system, cluster, position, {copied})
+                SELECT {number}, cluster, position{", ?" * 8} FROM groups WHERE clip_id = ?""",
+            other.rows(f"SELECT {copied}, clip_id FROM {other.of(theirs, 'clip_id')}"),
+        )
+
+    def scored_clips(self, key: Key) -> int:
+        query = (
+            f'SELECT count(DISTINCT position) FROM {self.of(key)} WHERE "wer.errors" IS NOT NULL'
+        )
+        return int(self.value(query))
+
+    def overlap(self, key: Key, other: Key) -> tuple[int, int, float, float]:
+        """Count the clips that two systems have a WER for, and the responses that they share.
+
+        Then give the times of the first and the last of those responses.
+        """
+        shared = "CASE WHEN a.fetched_at = b.fetched_at THEN a.fetched_at END"
+        query = f"""
+            SELECT count(DISTINCT a.position), count({shared}), min({shared}), max({shared})
+            FROM {self.of(key)} CROSS JOIN snapshot AS b ON b.system = ? AND {SAME_CLIP}
+            WHERE b.draw = a.draw AND a."wer.errors" + b."wer.errors" IS NOT NULL"""
+        found: tuple[int, int, float, float] = self.rows(query, self.systems[other]).fetchone()
+        return found
+
+
+def _sums(metric: Metric, sides: str) -> str:
+    """The number of trials that every side has the metric for, and each side's two sums."""
+    first = metric_columns(metric)[0]
+    terms = [
+        " + ".join(f'{"" if w == 1 else f"{w!r} * "}{side}."{name}"' for name, w in weights.items())
+        for side in sides
+        for weights in ratio_weights(metric)
+    ]
+    if len(sides) == 1:
+        return f'count(a."{first}"), total({terms[0]}), total({terms[1]})'
+    # NULL on either side makes a sum NULL, which leaves the trial out.
+    partners = [f'0 * {side}."{first}"' for side in "bbaa"]
+    paired = (f"total({term} + {partner})" for term, partner in zip(terms, partners, strict=True))
+    return f'count(a."{first}" + b."{first}"), {", ".join(paired)}'
+
+
+def _measured(rows: Iterator[Any], metrics: Sequence[Metric], sides: int) -> Measured:
+    """Turn rows of `_sums` into columns, each without the clusters that lack its metric."""
+    width = 1 + 2 * sides
+    arrays = [[array("d") for _ in range(width)] for _ in metrics]
+    trials = [0] * len(metrics)
+    for part in chunked(rows, 4096):
+        _, clusters, *columns = zip(*part, strict=True)
+        for at, own in enumerate(arrays):
+            counted, *sums = columns[at * width : (at + 1) * width]
+            trials[at] += sum(counted)
+            for held, column in zip(own, [clusters, *sums], strict=True):
+                held.fromlist(list(compress(column, counted)))
+    return {
+        metric: tuple(Ratios(own[0], own[at], own[at + 1], count) for at in range(1, width, 2))
+        for metric, own, count in zip(metrics, arrays, trials, strict=True)
+        if count
+    }
+
+
+class Trials(Sequence[Trial]):
+    """A table's trials, by provider and then in the manifest's order.
+
+    Iterating holds few at a time. Indexing loads them all, once.
+    """
+
+    def __init__(self, table: Table) -> None:
+        self._db, self._columns = table.db, table.columns
+        self._providers = list(table.providers)
+        self._length: int = table.value("SELECT count(*) FROM snapshot")
+        self.problems: dict[tuple[str, Status, str, str], int] = {}
+        """How many went unanswered, by provider, status and cause, with the first message."""
+        query = """
+            SELECT json_extract(problem, '$.status'), json_extract(problem, '$.cause'),
+                   json_extract(problem, '$.message'), count(*), min(position) AS first
+            FROM systems CROSS JOIN snapshot USING (system)
+            WHERE provider = ? AND problem IS NOT NULL GROUP BY 1, 2 ORDER BY first"""
+        for provider in self._providers:
+            for status, cause, message, count, _ in table.rows(query, provider):
+                self.problems[provider, status, cause, message] = count
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __iter__(self) -> Iterator[Trial]:
+        for provider in self._providers:
+            yield from self.where(provider, "true")
+
+    @overload
+    def __getitem__(self, at: int) -> Trial: ...
+    @overload
+    def __getitem__(self, at: slice) -> list[Trial]: ...
+    def __getitem__(self, at: int | slice) -> Trial | list[Trial]:
+        return self._loaded[at]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Copied, (list(self), self.problems)
+
+    def where(self, provider: str, condition: str, *parameters: object) -> Iterator[Trial]:
+        """Yield those of a provider's trials that meet an SQL condition on `snapshot`."""
+        counts = ", ".join(f'"{name}"' for name in self._columns)
+        query = f"""
+            SELECT clip_id, condition, draw, problem, latency_ms, fetched_at, cost_usd, blank,
+                   details, {counts}
+            FROM groups CROSS JOIN systems CROSS JOIN snapshot USING (system, cluster, position)
+            WHERE provider = ? AND {condition} ORDER BY position, condition, draw"""
+        for row in self._db.execute(query, [provider, *parameters]):
+            clip_id, name, draw, problem, latency_ms, fetched_at, cost_usd, blank, details = row[:9]
+            details = (decode(details) if details else {}) | {"blank": blank}
+            yield Trial(
+                *(provider, Clip(clip_id), name, draw),
+                problem and decode(problem, type=Problem),
+                None if blank is None else unflatten(self._columns, row[9:], details),
+                None if fetched_at is None else Response(b"", latency_ms, fetched_at, cost_usd),
+            )
+
+    def lost_spans(self, key: Key, most: int) -> tuple[int, list[tuple[str, LostSpan]]]:
+        """Count the spans lost in a system's answers, and give the first with their clips' ids."""
+        lost = '"lost_spans.dropped" + "lost_spans.replaced"'
+        which = f"condition = ? AND problem IS NULL AND {lost} > 0"
+        query = f"""SELECT total({lost}) FROM systems CROSS JOIN snapshot USING (system)
+                    WHERE provider = ? AND {which}"""
+        trials = self.where(key[0], which, key[1])
+        spans = ((t.clip_id, span) for t in trials if t.scores for span in t.scores.lost)
+        return int(self._db.execute(query, key).fetchone()[0]), list(islice(spans, most))
+
+    @cached_property
+    def _loaded(self) -> list[Trial]:
+        return list(self)
+
+
+class _Copied(list[Trial]):
+    """What `Trials` is after pickling."""
+
+    def __init__(self, trials: Sequence[Trial] = (), problems: object = None) -> None:
+        super().__init__(trials)
+        self.problems = problems

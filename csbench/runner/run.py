@@ -1,0 +1,110 @@
+"""One run: plan it in the results, and then carry the plan out. Start reading the runner here."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+
+import msgspec
+
+from csbench.audio.quality.model import Model
+from csbench.conditions.catalog import Catalog
+from csbench.conditions.condition import Condition
+from csbench.conditions.planner import Planner
+from csbench.executors import Pool
+from csbench.providers.registry import import_libraries, select_providers
+from csbench.providers.settings import ProviderSettings
+from csbench.runner.budget import Budget
+from csbench.runner.dataset import DatasetOptions, load_dataset
+from csbench.runner.plan import (
+    Plan,
+    Requests,
+    add_trials,
+    back_up_responses,
+    make_plan,
+    parser_version,
+    refresh,
+)
+from csbench.runner.progress import Display
+from csbench.runner.quality import check_model, score_quality
+from csbench.runner.recorder import Recorder, score_stored
+from csbench.runner.render import Renderer
+from csbench.runner.scheduler import run_plans
+from csbench.runner.scoring import ScoringTask, unscored
+from csbench.scoring.settings import ScoringSettings
+from csbench.storage.cache import Cache
+from csbench.storage.results import IN_SCOPE, Results
+from csbench.storage.trials import to_json
+from csbench.storage.views import remove_stale_views
+
+
+class Setup(msgspec.Struct, frozen=True, kw_only=True):
+    """What to run, once arguments, the config and defaults have had their say."""
+
+    dataset: DatasetOptions
+    limit: int | None
+    providers: Sequence[str]
+    entries: Mapping[str, ProviderSettings]
+    catalog: Catalog
+    conditions: Sequence[Condition]
+    draws: int
+    quality_model: Model | None
+    concurrency: int
+    refresh: bool
+    dry_run: bool
+
+
+async def prepare_dataset(setup: Setup, results: Results, cache: Cache, pool: Pool) -> None:
+    """Check the dataset, and make it the folder's."""
+    # A first run is likely to ask, so the libraries for that load while the workers are busy.
+    specs = () if setup.dry_run or len(results.clips) else setup.providers
+    await asyncio.gather(
+        load_dataset(results, setup.dataset, cache, pool, dry_run=setup.dry_run),
+        asyncio.to_thread(import_libraries, specs, setup.entries),
+    )
+    if setup.quality_model:
+        await check_model(setup.quality_model, pool)
+
+
+async def plan_run(
+    setup: Setup, results: Results, cache: Cache, pool: Pool
+) -> tuple[list[Plan], Renderer]:
+    """Add the run's trials and their audio to the results, and find what is left to do.
+
+    It sends nothing. Call it in a transaction, which is undone if the cost is not approved.
+    """
+    conditions = setup.conditions
+    draws = ((c, draw) for c in conditions for draw in range(setup.draws if c.random else 1))
+    results.set_scope(((c.name, draw, c.is_fixed) for c, draw in draws), setup.limit)
+    every = list(map(Requests, select_providers(setup.providers, setup.entries)))
+    planner = Planner(setup.catalog, conditions, results.clips, results.setting("voicePool", list))
+    for requests in every:
+        add_trials(results, requests)
+    renderer = Renderer(planner, conditions, cache, pool)
+    await renderer.render_missing(results)
+    refresh(results, [each.provider.name for each in every], wanted=setup.refresh)
+    await back_up_responses(results, cache)
+    return [await make_plan(results, cache, requests) for requests in every], renderer
+
+
+async def carry_out(
+    setup: Setup,
+    plans: Sequence[Plan],
+    renderer: Renderer,
+    results: Results,
+    cache: Cache,
+    pool: Pool,
+    scoring: ScoringSettings,
+    budget: Budget,
+    display: Display | None,
+) -> None:
+    """Ask, parse and score what the plans list, and score any other trial that lacks counts."""
+    remove_stale_views(results)
+    results.drop_unwanted()
+    parsers = {p.provider.name: (p.provider.parse, parser_version(p.provider)) for p in plans}
+    if plans:
+        recorder = Recorder(results, ScoringTask.of(results, scoring, parsers), pool)
+        await run_plans(plans, cache, renderer, recorder, pool, setup.concurrency, budget, display)
+    in_run = f"provider IN (SELECT value FROM json_each(?)) AND {IN_SCOPE}"
+    others = unscored(results, f"NOT ({in_run})", to_json(list(parsers)))
+    await score_stored(results, ScoringTask.of(results, scoring, {}), others, pool)
+    if setup.quality_model:
+        await score_quality(results, setup.quality_model, renderer, cache, pool)
