@@ -35,6 +35,8 @@ class Segment(Record, frozen=True):
     language: str | None = None
     speaker: str | None = None
     words: tuple[Word, ...] = ()
+    channel: str | None = None
+    """The recording's channel that it is on, as its file or vendor names that."""
 
 
 Heard = Literal["noise", "primary", "secondary", "mix"]
@@ -77,6 +79,10 @@ class Transcript(Record, frozen=True):
     stream: StreamFigures | None = None
     labels: tuple[Label, ...] = ()
     """Where a reference's speaker is heard, and where a voice that isn't to be transcribed."""
+    ignored: tuple[Segment, ...] = ()
+    """The stretches of a reference in which nothing that is heard counts, as STM marks them."""
+    evaluated: tuple[Segment, ...] = ()
+    """The stretches of a reference that DER is scored on, from a UEM file. With none, all is."""
 
     @property
     def is_wordless(self) -> bool:
