@@ -5,6 +5,7 @@ scipy are imported only when there are enough clusters for an interval.
 """
 
 import math
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -143,6 +144,11 @@ def t_critical(degrees: int) -> float:
     return float(stdtrit(degrees, 1 - ALPHA / 2))
 
 
+def preload() -> None:
+    """Start importing the libraries on a thread, for while this one waits for something else."""
+    threading.Thread(target=t_critical, args=[_MOST_DEGREES]).start()
+
+
 def _aligned(ratios: Sequence[Ratios]) -> Sequence[Ratios]:
     """The same ratios over all of their clusters, with zeros where one lacks a cluster."""
     import numpy as np
@@ -162,7 +168,7 @@ def _degrees(ratios: Ratios) -> int:
     import numpy as np
 
     sizes = np.asarray(ratios.denominators, float)
-    return min(max(int(sizes.sum() ** 2 / np.square(sizes).sum() + 1e-6) - 1, 2), _MOST_DEGREES)
+    return min(max(int(sizes.sum() ** 2 / (sizes * sizes).sum() + 1e-6) - 1, 2), _MOST_DEGREES)
 
 
 def _leave_one_out(ratios: Ratios) -> "NDArray[Any]":
@@ -174,7 +180,8 @@ def _leave_one_out(ratios: Ratios) -> "NDArray[Any]":
 
 
 def _standard_error(rates: "NDArray[Any]") -> float:
-    return float(rates.std()) * math.sqrt(len(rates) - 1)
+    deviations = rates - rates.sum() / len(rates)
+    return math.sqrt((deviations * deviations).sum() * (1 - 1 / len(rates)))
 
 
 def _wilson(rate: float, count: float) -> Interval:

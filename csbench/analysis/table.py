@@ -2,7 +2,7 @@
 
 import sqlite3
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import compress, groupby, islice
 from operator import itemgetter
@@ -12,12 +12,12 @@ from more_itertools import chunked
 from msgspec.json import decode
 
 from csbench.analysis.grouping import group_clips
-from csbench.analysis.statistics import Ratios
+from csbench.analysis.statistics import MIN_CLUSTERS, Ratios, preload
 from csbench.records import Clip, Problem, Response, Status
 from csbench.scoring.languages import LostSpan
 from csbench.scoring.scores import CER, WER, Metric
 from csbench.scoring.settings import ScoringSettings
-from csbench.storage.counts import metric_columns, ratio_weights, unflatten
+from csbench.storage.counts import TALLIED, metric_columns, ratio_weights, unflatten
 from csbench.storage.results import Results
 from csbench.storage.trials import Trial
 
@@ -44,6 +44,9 @@ class Table:
         self.db = db = results.db
         with results.transaction():
             self.grouping = group_clips(results, settings)
+            clusters = "SELECT count(*) FROM (SELECT DISTINCT cluster FROM groups LIMIT ?)"
+            if self.value(clusters, MIN_CLUSTERS) == MIN_CLUSTERS:
+                preload()  # while SQLite makes the snapshot
             self.columns = results.count_columns()
             self.providers = results.providers()
             counts = ", ".join(f'"{name}"' for name in self.columns)
@@ -217,8 +220,7 @@ class Trials(Sequence[Trial]):
         return self._length
 
     def __iter__(self) -> Iterator[Trial]:
-        for provider in self._providers:
-            yield from self.where(provider, "true")
+        return self.with_only(self._columns)
 
     @overload
     def __getitem__(self, at: int) -> Trial: ...
@@ -233,31 +235,44 @@ class Trials(Sequence[Trial]):
     def __reduce__(self) -> tuple[Any, ...]:
         return _Copied, (list(self), self.problems)
 
-    def where(self, provider: str, condition: str, *parameters: object) -> Iterator[Trial]:
-        """Yield those of a provider's trials that meet an SQL condition on `snapshot`."""
-        counts = ", ".join(f'"{name}"' for name in self._columns)
+    def with_only(self, columns: Iterable[str]) -> Iterator[Trial]:
+        """Yield the trials with just these count columns in their scores, which is quicker."""
+        held = tuple(name for name in columns if name in self._columns)
+        return (
+            trial for name in self._providers for trial in self._where(held, "provider = ?", name)
+        )
+
+    def _where(self, columns: tuple[str, ...], condition: str, *values: object) -> Iterator[Trial]:
+        counts = ", ".join(f'"{name}"' for name in columns)
+        has_details = any(name.startswith(("lost_spans", *TALLIED)) for name in columns)
         query = f"""
-            SELECT clip_id, condition, draw, problem, latency_ms, fetched_at, cost_usd, blank,
-                   details, {counts}
+            SELECT provider, clip_id, condition, draw, problem, latency_ms, fetched_at, cost_usd,
+                   blank, {"details" if has_details else "NULL"}, {counts}
             FROM groups CROSS JOIN systems CROSS JOIN snapshot USING (system, cluster, position)
-            WHERE provider = ? AND {condition} ORDER BY position, condition, draw"""
-        for row in self._db.execute(query, [provider, *parameters]):
-            clip_id, name, draw, problem, latency_ms, fetched_at, cost_usd, blank, details = row[:9]
-            details = (decode(details) if details else {}) | {"blank": blank}
+            WHERE {condition} ORDER BY position, condition, draw"""
+        for row in self._db.execute(query, values):
+            provider, clip_id, name, draw, problem, latency_ms, fetched_at, cost_usd, blank = row[
+                :9
+            ]
+            details = (decode(row[9]) if row[9] else {}) | {"blank": blank}
             yield Trial(
-                *(provider, Clip(clip_id), name, draw),
+                provider,
+                Clip(clip_id),
+                name,
+                draw,
                 problem and decode(problem, type=Problem),
-                None if blank is None else unflatten(self._columns, row[9:], details),
+                None if blank is None else unflatten(columns, row[10:], details),
                 None if fetched_at is None else Response(b"", latency_ms, fetched_at, cost_usd),
             )
 
     def lost_spans(self, key: Key, most: int) -> tuple[int, list[tuple[str, LostSpan]]]:
         """Count the spans lost in a system's answers, and give the first with their clips' ids."""
         lost = '"lost_spans.dropped" + "lost_spans.replaced"'
-        which = f"condition = ? AND problem IS NULL AND {lost} > 0"
-        query = f"""SELECT total({lost}) FROM systems CROSS JOIN snapshot USING (system)
-                    WHERE provider = ? AND {which}"""
-        trials = self.where(key[0], which, key[1])
+        which = f"provider = ? AND condition = ? AND problem IS NULL AND {lost} > 0"
+        query = (
+            f"SELECT total({lost}) FROM systems CROSS JOIN snapshot USING (system) WHERE {which}"
+        )
+        trials = self._where(self._columns, which, *key)
         spans = ((t.clip_id, span) for t in trials if t.scores for span in t.scores.lost)
         return int(self._db.execute(query, key).fetchone()[0]), list(islice(spans, most))
 

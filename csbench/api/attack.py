@@ -54,9 +54,32 @@ async def attack(
     config: AnyPath | None = None,
     limit: int | None = None,
 ) -> Attacked:
-    """Make an attack's audio. The arguments and their defaults are those of `csbench attack`.
+    """Make audio that fools a model, and return the condition that runs it on any provider.
 
     Cancelling it loses only the clips in hand: calling it again resumes.
+
+    Args:
+        spec: `pgd`, which attacks each clip; one severity, such as `pgd:2`; or `universal`, which
+            fits one noise to these clips.
+        model: A Hugging Face repository, a folder, or a Python file that defines `loss`.
+        manifest: The dataset. By default, the config's, or else `data/manifest.json`.
+        ground_truth: References that outrank the dataset's.
+        name: What ends the condition's name. By default, the model's.
+        steps: For each clip. By default, 100 for `pgd` and 20 for `universal`.
+        epochs: For `universal`, the passes over the clips. By default, 10.
+        period_ms: For `universal`, when the noise repeats. By default, 18,000.
+        concurrency: For `pgd`, the clips at once on a machine. By default, one a core.
+        device: Such as `cpu` or `cuda:1`. By default, any GPU.
+        cache: The folder that keeps the attack.
+        cluster: The address of a Dask scheduler, whose workers do the work.
+        config: The settings file.
+        limit: Use only the first so many clips.
+
+    >>> import asyncio, csbench
+    >>> csbench.init(".")
+    >>> _ = Path("energy.py").write_text("def loss(samples, text): return (samples**2).sum()")
+    >>> asyncio.run(csbench.attack("pgd:1", "energy.py", steps=1, limit=1)).condition
+    'pgd-energy:1'
     """
     check_counts(
         steps=steps, concurrency=concurrency, limit=limit, epochs=epochs, period_ms=period_ms

@@ -1,6 +1,7 @@
 """The last steps of every function that fills a results folder: summarising it, and reporting."""
 
 from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from msgspec.structs import astuple
@@ -39,10 +40,13 @@ def publish(
     others: Mapping[str, Table] | None = None,
 ) -> Summary:
     """Summarise the results, and write their reports unless `reports` is None."""
-    table = Table(results, settings)
-    found = Summary(*astuple(summarize(results, table, settings, others)))
-    if reports:
-        from csbench.report.write import write_reports
+    with ExitStack() as stack:
+        if reports:
+            from csbench.report.write import writing_reports
 
-        write_reports(found, results, table, reports)
+            finish = stack.enter_context(writing_reports(results, reports))
+        table = Table(results, settings)
+        found = Summary(*astuple(summarize(results, table, settings, others)))
+        if reports:
+            finish(found, table)
     return found

@@ -1,13 +1,17 @@
 """The files with a line for each trial: report.json, trials.csv and errors.json."""
 
+import shutil
+import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from csbench.files import pretty_json, replacing
 from csbench.records import Json
 from csbench.report.spreadsheet import delimited
-from csbench.storage.results import IN_ORDER, Results
+
+TRIALS_JSON = ".report.json.trials"
+"""The array of trials, until the summary that goes before it is ready."""
 
 _CSV = {
     **{name: name for name in ("provider", "clip_id", "condition", "draw", "status")},
@@ -35,28 +39,36 @@ _ERROR = f"""
     || '"cause":' || json_quote(cause) || ',"message":' || json_quote(message) || '}}' END"""
 
 
-def write_trial_files(results: Results, summary: Json, folder: Path) -> None:
-    """Write all three in one pass over the store. `summary` is the rest of report.json."""
-    query = f"SELECT {_TRIAL}, {_ERROR}, {', '.join(_CSV.values())} FROM {IN_ORDER.format('true')}"
-    opening = pretty_json(summary).removesuffix(b"\n}\n") + b',\n  "trials": '
+def write_trial_files(store: Path, trials_in_order: str) -> None:
+    """Write trials.csv, errors.json and `TRIALS_JSON` beside a store, in one pass over it.
+
+    It may run in a worker process, so it takes the SQL that follows FROM, and imports little.
+    """
+    query = f"SELECT {_TRIAL}, {_ERROR}, {', '.join(_CSV.values())} FROM {trials_in_order}"
     with (
+        closing(sqlite3.connect(store, timeout=60)) as db,
         # Without a byte order mark, Excel garbles all text but ASCII.
-        delimited(folder / "trials.csv", "utf-8-sig") as add_rows,
-        _json_array(folder / "errors.json", b"", "", b"") as add_errors,
-        _json_array(folder / "report.json", opening, "  ", b"}\n") as add_trials,
+        delimited(store.with_name("trials.csv"), "utf-8-sig") as add_rows,
+        _json_array(store.with_name("errors.json"), "") as add_errors,
+        _json_array(store.with_name(TRIALS_JSON), "  ") as add_trials,
     ):
         add_rows([list(_CSV)])
-        found = results.db.execute(query)
+        found = db.execute(query)
         while rows := found.fetchmany(256):
             add_trials([row[0] for row in rows])
             add_errors([row[1] for row in rows if row[1]])
             add_rows(row[2:] for row in rows)
 
 
+def write_report_json(summary: Json, folder: Path) -> None:
+    with replacing(folder / "report.json") as file, (folder / TRIALS_JSON).open("rb") as trials:
+        file.write(pretty_json(summary).removesuffix(b"\n}\n") + b',\n  "trials": ')
+        shutil.copyfileobj(trials, file, 1 << 20)
+        file.write(b"}\n")
+
+
 @contextmanager
-def _json_array(
-    path: Path, before: bytes, indent: str, after: bytes
-) -> Iterator[Callable[[Sequence[str]], None]]:
+def _json_array(path: Path, indent: str) -> Iterator[Callable[[Sequence[str]], None]]:
     """Give a function that adds items, which are JSON already, to an array: one on each line."""
     between, is_empty = f",\n  {indent}", True
 
@@ -67,6 +79,6 @@ def _json_array(
             is_empty = False
 
     with replacing(path) as file:
-        file.write(before + b"[")
+        file.write(b"[")
         yield add
-        file.write(("]\n" if is_empty else f"\n{indent}]\n").encode() + after)
+        file.write(("]\n" if is_empty else f"\n{indent}]\n").encode())

@@ -13,7 +13,8 @@ from csbench.report.tables import (
     percent,
     under,
 )
-from csbench.scoring.scores import METRICS
+from csbench.scoring.scores import CER, METRICS, WER
+from csbench.storage.counts import metric_columns
 
 _MOST_SPANS = 25
 _MOST_TRIAL_ROWS = 20_000
@@ -40,7 +41,8 @@ def per_clip(summary: Summary) -> list[Block]:
     ]
     header = ["Provider", "Clip", "Status", "WER", "CER", "Words", "Sub", "Del", "Ins"]
     rows = []
-    for trial in islice(summary.trials, _MOST_TRIAL_ROWS):
+    columns = (name for metric in (WER, CER, *extra) for name in metric_columns(metric))
+    for trial in islice(summary.trials.with_only(columns), _MOST_TRIAL_ROWS):
         scores, shown = trial.scores, [MISSING] * 6
         if scores and (wer := scores.wer):
             counts = wer.reference_length, wer.substitutions, wer.deletions, wer.insertions

@@ -1,21 +1,25 @@
 """Writing the report files."""
 
 import hashlib
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from csbench.analysis.summary import Summary
 from csbench.analysis.table import Table
 from csbench.errors import InputError
-from csbench.files import storage_errors, write_file
+from csbench.files import replacing, storage_errors, write_file
 from csbench.records import Record
 from csbench.report.as_json import summary_json
 from csbench.report.markdown import render_markdown
 from csbench.report.sections import sections
-from csbench.report.trial_files import write_trial_files
+from csbench.report.trial_files import TRIALS_JSON, write_report_json, write_trial_files
 from csbench.storage.ownership import REPORTS, is_users, make_way
-from csbench.storage.results import Results
+from csbench.storage.results import IN_ORDER, STORE, Results
 from csbench.version import code_version
+
+_TRIALS_WORTH_A_PROCESS = 4000
 
 
 class ReportSettings(Record, frozen=True):
@@ -32,29 +36,49 @@ class ReportSettings(Record, frozen=True):
             raise InputError("details must be a number of clips")
 
 
-def write_reports(
-    summary: Summary, results: Results, table: Table, settings: ReportSettings
-) -> None:
-    """Write every report, unless those in the folder were made from this very store."""
-    folder = results.folder
-    with storage_errors(f"the folder {folder}"):
+@contextmanager
+def writing_reports(
+    results: Results, settings: ReportSettings
+) -> Iterator[Callable[[Summary, Table], None]]:
+    """Start on the reports, and give a function that finishes them once the summary is ready.
+
+    If those in the folder were made from this very store, they are left as they are.
+    """
+    folder, place = results.folder, f"the folder {results.folder}"
+    with storage_errors(place):
         mark = _fingerprint(results) if settings.reusable and not settings.embed_audio else ""
-        if mark and _are_current(folder, mark):
-            return
-        from csbench.report.html.audio import Players  # a run that changes nothing needs none
+        is_current = mark and _are_current(folder, mark)
+        for name, beginning in REPORTS.items():
+            make_way(folder / name, beginning)
+    if is_current:
+        yield lambda *_: None
+        return
+
+    def finish(summary: Summary, table: Table) -> None:
+        from csbench.report.html.audio import Players
         from csbench.report.html.clips import ClipList
         from csbench.report.html.page import render_page
 
-        for name, beginning in REPORTS.items():
-            make_way(folder / name, beginning)
-        body = dict(sections(summary))
-        write_trial_files(results, summary_json(summary), folder)
-        write_file(folder / "report.md", render_markdown(summary, body).encode())
-        players = Players(results, embed=settings.embed_audio)
+        body, players = dict(sections(summary)), Players(results, embed=settings.embed_audio)
         clips = ClipList(
             summary, results, table, players, settings.details, trusted=settings.trusted
         )
-        write_file(folder / "report.html", render_page(summary, body, clips, players, mark))
+        page = render_page(summary, body, clips, players, mark)
+        with storage_errors(place):
+            write_file(folder / "report.md", render_markdown(summary, body).encode())
+            write_trials()
+            write_report_json(summary_json(summary), folder)
+            with replacing(folder / "report.html") as file:
+                file.write(page)
+
+    with ExitStack() as stack:
+        stack.callback((folder / TRIALS_JSON).unlink, missing_ok=True)
+        write_trials = partial(write_trial_files, folder / STORE, IN_ORDER.format("true"))
+        if results.value("SELECT count(*) FROM plan") >= _TRIALS_WORTH_A_PROCESS:
+            from csbench.executors import process_pool
+
+            write_trials = partial(stack.enter_context(process_pool(1)).submit(write_trials).result)
+        yield finish
 
 
 def _fingerprint(results: Results) -> str:

@@ -57,6 +57,8 @@ async def test_what_cannot_be_shown_to_pass_fails(run, server):
     await run("few", wrong=3, limit=3)
     [check] = csbench.gate("few", baseline="old").checks
     assert not check.passed
+    assert "3 of 20 clips" in check.reason
+    [check] = csbench.gate("old", baseline="few").checks
     assert "leaving out 17 clips" in check.reason
     server.behave = lambda call: reply(401) if call.clip > 10 else None
     await run("stopped", wrong=0, cache="other", concurrency=1)
@@ -73,3 +75,41 @@ async def test_results_that_do_not_compare_are_refused(project, run):
     await run("edited", wrong=0)
     with pytest.raises(InputError, match="other references for c0:"):
         csbench.gate("edited", baseline="old")
+
+
+async def test_a_system_that_only_the_baseline_has_fails_unless_it_is_left_out(run):
+    await run("old", wrong=0, provider=["fake", "fake:b"], conditions=["clean", "gain:1"])
+    await run("new", wrong=0)
+    outcome = csbench.gate("new", baseline="old")
+    assert {(c.provider, c.condition): c.passed for c in outcome.checks} == {
+        ("fake", "clean"): True,
+        ("fake", "gain:1"): False,
+        ("fake:b", "clean"): False,
+        ("fake:b", "gain:1"): False,
+    }
+    assert not csbench.gate("new", baseline="old", providers="fake")
+    assert not csbench.gate("new", baseline="old", baseline_provider="fake:b")
+    assert csbench.gate("new", baseline="old", providers="fake", conditions="clean")
+
+
+async def test_it_says_when_both_sides_are_the_same_responses(run):
+    await run("old", wrong=2)
+    await run("cached", wrong=2, refresh=False)
+    [check] = csbench.gate("cached", baseline="old").checks
+    date = csbench.load_results("old").provenance.providers[0].first_response
+    assert f"the same responses as the baseline's, from {date}" in check.reason
+    assert "--refresh" in check.reason
+    await run("cached", wrong=2)
+    assert "same responses" not in csbench.gate("cached", baseline="old").checks[0].reason
+
+
+def test_a_comparison_is_a_results_folder_like_any_other():
+    said = {f"c{n}": "one two three four" for n in range(8)}
+    csbench.compare(said, said, output="old")
+    summary = csbench.compare(said, dict.fromkeys(said, "one two"), output="new")
+    assert csbench.load_results("new").systems == csbench.write_report("new").systems
+    assert csbench.load_results("new").systems == summary.systems
+    assert csbench.gate("old", max_wer=0)
+    assert "worse, beyond chance" in csbench.gate("new", baseline="old").checks[0].reason
+    exported = (csbench.export_srb("new") / "collated_results_all_models.csv").read_text()
+    assert ",0.5," in exported

@@ -1,8 +1,11 @@
 import doctest
+import importlib
+import inspect
 import re
 
 import pytest
 
+import csbench
 from tests.support.paths import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -16,6 +19,32 @@ def test_the_examples_give_what_they_show(page):
     result = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
     assert result.attempted
     assert not result.failed
+
+
+MODULES = [
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+    for path in sorted((ROOT / "csbench").rglob("*.py"))
+    if ">>> " in path.read_text(encoding="utf-8")
+]
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_the_docstrings_examples_give_what_they_show(name):
+    if name == "csbench.api.attack" or name.startswith("csbench.attacks"):
+        pytest.importorskip("torch")
+    if name.startswith("csbench.executors.cluster."):
+        pytest.importorskip("distributed")
+    result = doctest.testmod(importlib.import_module(name))
+    assert result.attempted
+    assert not result.failed
+
+
+@pytest.mark.parametrize("name", [n for n in csbench.__all__ if n[0].islower()])
+def test_a_public_function_describes_every_argument_and_has_an_example(name):
+    function = getattr(csbench, name)
+    assert ">>> " in function.__doc__
+    for argument in inspect.signature(function).parameters:
+        assert re.search(rf"^ +\**{argument}: \S", function.__doc__, re.MULTILINE), argument
 
 
 def test_every_link_leads_somewhere():

@@ -133,13 +133,15 @@ def test_a_read_only_folder_is_refused_before_spending_and_can_still_be_read(pro
     assert len(server.calls) == 1
 
 
-def test_two_runs_make_and_share_a_cache(project, server):
+def test_two_runs_make_and_share_a_cache_and_pay_once(project, server):
     project.add_clips(40)
+    server.delay = 0.3
     runs = [project.start("run", "--provider", "fake", "--output", name) for name in "ab"]
     for each in runs:
         assert "done 40/40" in each.communicate()[0]
         assert each.returncode == 0
     assert " 40 " in project.csbench("cache")
+    assert len(server.calls) == 40
 
 
 def test_a_second_run_is_refused_before_it_reads_the_dataset(project):

@@ -80,14 +80,15 @@ def file_damage(path, chance):
         yield whole[:sector] + bytes(512) + whole[sector + 512 :]
 
 
-ROW = "WHERE clip_id = 'c7'"
+ROW = "WHERE trial = (SELECT id FROM plan WHERE clip_id = 'c7')"
 STORE_DAMAGE = {
     "empty": lambda: STORE.write_bytes(b""),
     "truncated": lambda: STORE.write_bytes(STORE.read_bytes()[:-5000]),
     "no header": lambda: overwrite(STORE, 0, b"garbage!" * 512),
-    "bad scores": lambda: sql(STORE, f"UPDATE trials SET scores = '{{\"wer' {ROW}"),
-    "odd scores": lambda: sql(STORE, f"UPDATE trials SET scores = '{{\"wer\": []}}' {ROW}"),
-    "bad transcript": lambda: sql(STORE, f"UPDATE trials SET transcript = '{{' {ROW}"),
+    "bad scores": lambda: sql(STORE, f"UPDATE counts SET scores = '{{\"wer' {ROW}"),
+    "odd scores": lambda: sql(STORE, f"UPDATE counts SET scores = '{{\"wer\": []}}' {ROW}"),
+    "one digit of the scores": lambda: sql(STORE, f'UPDATE counts SET "cer.errors" = 9 {ROW}'),
+    "bad transcript": lambda: sql(STORE, f"UPDATE answers SET transcript = '{{' {ROW}"),
     "bad reference": lambda: sql(STORE, "UPDATE clips SET reference = '{' WHERE id = 'c7'"),
     "bad setting": lambda: sql(STORE, "UPDATE meta SET value = '{' WHERE name = 'scoring'"),
     "lost clip": lambda: sql(STORE, "DELETE FROM clips WHERE id = 'c7'"),
@@ -192,7 +193,7 @@ def test_a_damaged_entry_alone_is_asked_for_again(project, server):
 
 
 def test_a_response_that_changed_in_the_store_is_found_by_the_caches_copy(project):
-    sql(STORE, f"""UPDATE trials SET raw = CAST('{{"text": "other"}}' AS BLOB) {ROW}""")
+    sql(STORE, f"""UPDATE answers SET raw = CAST('{{"text": "other"}}' AS BLOB) {ROW}""")
     assert "had 1 damaged trial" in command("repair")
     assert "other" not in command("cache", "--export")
 

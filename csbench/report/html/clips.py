@@ -60,17 +60,19 @@ class ClipList:
         self._figures: dict[Errors | None, int] = {None: 0}
         """Each distinct figure, with its place in the page's table of them."""
 
-        worst = ((at, results.clips.at(at)) for at in self._worst_first(len(conditions) > 1))
+        worst = self._worst_first(several=len(conditions) > 1)
         first = list(islice(worst, _MOST_DETAILED if details is None else details))
         room = _DETAIL_BYTES if details is None else math.inf
-        detailed = self._details([clip for _, clip in first], self._scorer(trusted), room)
+        detailed = self._details(list(map(results.clips.at, first)), self._scorer(trusted), room)
         listed, room = list[object](), _LIST_BYTES
-        for position, clip in chain(first, worst):
-            preview = clip.reference and clip.reference.text[:_PREVIEW_CHARACTERS]
-            room -= len(f"{clip.id}{preview}".encode()) + 4 * len(self._places) + 8
+        query = "SELECT id, json_extract(reference, '$.text') FROM clips WHERE position = ?"
+        for position in chain(first, worst):
+            clip_id, said = results.db.execute(query, [position]).fetchone()
+            preview = said and said[:_PREVIEW_CHARACTERS]
+            room -= len(f"{clip_id}{preview}".encode()) + 4 * len(self._places) + 8
             if room < 0 and len(listed) >= len(detailed):
                 break
-            listed.append((clip.id, preview, self._cells(position)))
+            listed.append((clip_id, preview, self._cells(position)))
         self.data: Json = {
             "systems": [system.key for system in summary.systems],
             "conditions": conditions,
@@ -80,7 +82,7 @@ class ClipList:
         }
         self._explain(len(listed), len(detailed))
 
-    def _worst_first(self, several: bool) -> Iterator[int]:
+    def _worst_first(self, *, several: bool) -> Iterator[int]:
         """By their errors in the first condition, which the list opens on, and in all, by turns."""
         query = """
             SELECT position FROM (SELECT position, (
