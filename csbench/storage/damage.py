@@ -23,6 +23,7 @@ from csbench.scoring.scores import Scores
 from csbench.storage.counts import count_columns
 from csbench.storage.database import Damaged, is_damage
 
+_PAGES_CHECKED_WHOLE = 1000  # in a larger store, a row that is lost leaves its trial pending
 _BAD_VALUE = (ValueError, TypeError, AttributeError)
 _TABLES = {"meta", "clips", "providers", "renderings", "quality", "trials", "trial_scores"}
 _JSON_COLUMNS: dict[str, dict[str, object]] = {
@@ -51,6 +52,14 @@ class DamagedStore(StorageError):
 
 def check_quickly(db: sqlite3.Connection, store: Path, version: int) -> None:
     """Raise `Damaged` for what reading wouldn't trip over. It is asked on every opening."""
+    is_small = _check_frame(db, store, version)
+    garbled = "SELECT 1 FROM answers WHERE transcript IS NOT NULL AND NOT json_valid(transcript)"
+    if is_small and version > 1 and db.execute(garbled).fetchone():
+        raise Damaged("a trial is unreadable")
+
+
+def _check_frame(db: sqlite3.Connection, store: Path, version: int) -> bool:
+    """Return whether the store is small enough to be checked whole."""
     with db:
         db.execute("BEGIN")  # so that no writer changes the file's size
         names = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
@@ -60,8 +69,8 @@ def check_quickly(db: sqlite3.Connection, store: Path, version: int) -> None:
         is_old = version == 1
         if missing := sorted((_TABLES if is_old else {*_TABLES, *_JSON_COLUMNS, "plan"}) - names):
             raise Damaged(f"it has no table {missing[0]}")
-        small = ("meta", "providers", "conditions", "requests")
-        for checked in ("1",) if is_old or pages < 1000 else small:
+        is_small = pages < _PAGES_CHECKED_WHOLE
+        for checked in ("1",) if is_old or is_small else ("meta", "providers", "conditions"):
             if db.execute(f"PRAGMA integrity_check({checked})").fetchone() != ("ok",):
                 raise Damaged("it fails SQLite's own check")
         listed = f"SELECT DISTINCT provider, clip_id FROM {'trials' if is_old else 'plan'}"
@@ -69,12 +78,13 @@ def check_quickly(db: sqlite3.Connection, store: Path, version: int) -> None:
                       OR clip_id NOT IN (SELECT id FROM clips)"""
         if db.execute(orphans).fetchone():
             raise Damaged("some trials have lost their clip or provider")
+    return bool(is_small)
 
 
 def damage_to_frame(db: sqlite3.Connection, store: Path) -> str | None:
     """Return what is wrong, apart from values in the `STAGES`. It reads the whole store."""
     try:
-        check_quickly(db, store, 2)
+        _check_frame(db, store, 2)
         if db.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
             return "it fails SQLite's own check"
         if any(any(bad_rows(db, table)) for table in _JSON_COLUMNS if table not in STAGES):
