@@ -1,10 +1,22 @@
-"""Running plain functions in worker processes, where a crash costs only the call that caused it."""
+"""Running plain functions in worker processes, where a crash costs only the call that caused it.
 
-from csbench.executors.pool import Crash, Pool, process_pool
-from csbench.executors.process import cores, is_out_of_memory, threads
-from csbench.executors.site import ClusterError, Needs
-from csbench.executors.waiting import each_in_pool, in_batch, in_pool, map_in_pool, ready
-from csbench.executors.writes import on_coordinator
+`pool` has the interface. `local` implements it on this machine, and `cluster` on Dask. Both make
+their calls in a `process`.
+"""
+
+from csbench.executors.local import cores, process_pool
+from csbench.executors.pool import (
+    ClusterError,
+    Crash,
+    Needs,
+    Pool,
+    each_in_pool,
+    in_batch,
+    in_pool,
+    map_in_pool,
+    ready,
+)
+from csbench.executors.process import is_out_of_memory, on_coordinator, threads
 
 __all__ = [
     "ClusterError",

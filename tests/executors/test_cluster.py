@@ -13,12 +13,14 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 import csbench
 from csbench.executors import ClusterError, Crash, Needs, in_pool, map_in_pool
 from csbench.executors.cluster import open_pool
-from csbench.executors.cluster.scratch import Piece, Scratch
+from csbench.executors.cluster.files import FileCache, Uploader
+from csbench.records import AudioSource
 from tests.support import risky
 from tests.support.cluster import Cluster, Tap
 from tests.support.conditions import rendered, saved
@@ -150,12 +152,13 @@ async def test_each_gpu_has_one_call_and_no_scoring_waits_for_it(tap, cluster, c
     async with open_pool(tap.address) as pool:
         with pool.apart(Needs(device="auto", timed="model")) as model:
             await asyncio.gather(*(in_pool(each, where) for each in (model, model, pool, pool)))
-            calls = asyncio.gather(*(in_pool(model, where, seconds) for seconds in (2, 2, 0)))
+            calls = asyncio.gather(*(in_pool(model, where, seconds) for seconds in (2, 2)))
             await asyncio.sleep(0.3)
-            short = await asyncio.gather(in_pool(pool, where), in_pool(pool, where))
+            short = await asyncio.gather(*(in_pool(pool, where, 0.05) for _ in range(4)))
             assert "sharing" not in caplog.text
+            queued = asyncio.ensure_future(in_pool(model, where))
             other = cluster.client.map(time.sleep, [2.5, 2.6], pure=False)
-            first, second, third = await calls
+            (first, second), third = await calls, await queued
     assert {first[:2], second[:2]} == {("gpus", "5"), ("gpus", "7")}
     assert max(first[2], second[2]) < min(first[3], second[3]) <= third[2]
     assert {each[0] for each in short} == {"plain", "gpus"}
@@ -172,8 +175,49 @@ async def test_a_worker_that_cannot_take_a_model_is_left_out(tap, caplog):
     async with open_pool(tap.address) as pool:
         with pool.apart(Needs(prepare=prepare)) as model:
             found = await map_in_pool(model, lambda _: os.environ["WORKER"], range(4), 1)
+            wait_until(lambda: "left out" in caplog.text)
     assert found == ["gpus"] * 4
     assert re.search("is left out: .* lacks a package .*absent_package", caplog.text)
+
+
+async def test_a_model_loads_once_on_each_worker_that_is_needed_and_ends_with_its_pool(tap):
+    def prepare():
+        os.environ["PREPARED"] = os.environ.get("PREPARED", "") + "once"
+
+    def who(seconds):
+        time.sleep(seconds)
+        return os.environ["WORKER"], os.environ["PREPARED"], os.getpid()
+
+    async with open_pool(tap.address) as pool:
+        with pool.apart(Needs(most=1, prepare=prepare)) as model:
+            assert len({await in_pool(model, who, 0) for _ in range(4)}) == 1
+            found = set(await map_in_pool(model, who, [0.1] * 8, 1))
+            assert sorted(each[:2] for each in found) == [("gpus", "once"), ("plain", "once")]
+            unfinished = model.submit(time.sleep, 60)
+            await asyncio.sleep(0.1)
+        assert "have been stopped" in str(unfinished.exception(10))
+    assert not any(psutil.pid_exists(each[2]) for each in found)
+
+
+async def test_a_large_file_goes_in_chunks_and_again_if_they_are_lost(tap, cluster, monkeypatch):
+    def digest(source):
+        return hashlib.sha256(Path(source.path).read_bytes()).hexdigest()
+
+    async def send_and_lose(uploader, *args):
+        monkeypatch.setattr(Uploader, "_send", send)
+        chunks = await send(uploader, *args)
+        await chunks[1].client.cancel(chunks[1], force=True)
+        return chunks
+
+    send, data = Uploader._send, os.urandom(2_500_000)
+    monkeypatch.setattr(Uploader, "_send", send_and_lose)
+    monkeypatch.setattr("csbench.executors.cluster.files.CHUNK_BYTES", 1 << 20)
+    Path("large").write_bytes(data)
+    async with open_pool(tap.address) as pool:
+        found = await in_pool(pool, digest, AudioSource("large"))
+        assert found == hashlib.sha256(data).hexdigest()
+        wait_until(lambda: not any(cluster.client.has_what().values()))
+    assert (tap.count(data[-100:]), tap.count(data)) == (2, 0)
 
 
 @needs_torch
@@ -226,9 +270,9 @@ async def test_a_cluster_that_cannot_be_used_says_why(tap, monkeypatch):
                 pass
         return str(raised.value)
 
-    monkeypatch.setattr("csbench.executors.cluster.software.build", lambda: "csbench 9")
+    monkeypatch.setattr("csbench.executors.cluster.worker.software", lambda: ("csbench 9", {}))
     assert "but this is csbench 9. Install this same csbench there" in await refusal(tap.address)
-    monkeypatch.setattr("csbench.executors.cluster.link.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("csbench.executors.cluster.client.CONNECT_SECONDS", 0.2)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         for address in (f"127.0.0.1:{unused.getsockname()[1]}", "nonsense://127.0.0.1:x"):
@@ -237,23 +281,20 @@ async def test_a_cluster_that_cannot_be_used_says_why(tap, monkeypatch):
     assert "pip install '.[cluster]'" in await refusal(tap.address)
 
 
-def test_scratch_keeps_within_its_limit_all_but_what_is_in_use(tmp_path):
-    scratch = Scratch(tmp_path, 250)
+def test_the_file_cache_keeps_within_its_limit_all_but_what_is_in_use(tmp_path):
+    cache = FileCache(tmp_path / "files", 250)
 
-    def send(holder, name):
+    def send(user, name):
         data = name.encode() * 100
-        content = hashlib.sha256(data).hexdigest()
-        if missing := scratch.hold(holder, [content]):
-            pieces = [Piece(content, 0, data[:9], False), Piece(content, 9, data[9:], True)]
-            assert scratch.add("run", pieces) == []
-        scratch.show("run", {f"/data/{name}": content})
+        files = {f"{tmp_path}/data/{name}": (content := hashlib.sha256(data).hexdigest())}
+        if missing := cache.provide(user, files, {}):
+            assert not cache.provide(user, files, {content: [data[:9], data[9:]]})
         return bool(missing)
 
     assert [send("model", "m"), *(send("clips", name) for name in "abbca")] == [1, 1, 1, 0, 1, 1]
-    shown = Path(scratch.mirror("run"), "data")
-    assert {file.name: file.read_text() for file in shown.iterdir()} == {
+    assert not cache.provide("other", {f"{tmp_path}/data/x": "0" * 64}, {"0" * 64: [b"changed"]})
+    assert {file.name: file.read_text() for file in (tmp_path / "data").iterdir()} == {
         "m": "m" * 100,
         "a": "a" * 100,
     }
     assert len(list((tmp_path / "files").iterdir())) == 2
-    assert scratch.add("run", [Piece("0" * 64, 0, b"changed", True)]) == ["0" * 64]

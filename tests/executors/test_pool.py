@@ -3,15 +3,18 @@
 import os
 import shutil
 import signal
+import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 import csbench
-from csbench.executors import Crash, Needs, map_in_pool, process_pool, threads
-from csbench.executors.turns import Turns
+from csbench.executors import Crash, Needs, cores, local, map_in_pool, process_pool, threads
+from csbench.executors.process import GroupLock
 from csbench.runner import check, render
 from csbench.runner.transport import upload
 from tests.support import risky
@@ -66,15 +69,83 @@ def test_a_machine_is_prepared_once_and_may_take_fewer_processes():
         assert (pool.size, share) == (1, shared.size)
 
 
-def test_parties_take_turns_in_order():
-    turns, inside, leave = (
-        Turns(),
+SCRIPT = """
+import os, signal, subprocess, time
+from csbench.executors import process_pool
+
+def work():
+    print("printing does no harm")
+    for each in stops:
+        os.killpg(0, each)
+    (child := subprocess.Popen(["sleep", "60"])).terminate()
+    return os.getpid(), child.wait()
+
+for each in (stops := [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]):
+    signal.signal(each, lambda *_: None)
+with process_pool(1) as pool:
+    first = pool.submit(os.getpid)
+    while not first.done():  # while it starts, too
+        os.killpg(0, signal.SIGTERM)
+        time.sleep(0.005)
+    assert pool.submit(work).result() == (first.result(), -signal.SIGTERM)
+    print(first.result(), flush=True)
+    pool.submit(time.sleep, 60).result()
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no process groups")
+def test_workers_outlast_signals_to_the_group_but_not_a_script_with_no_main_guard():
+    Path("script.py").write_text(SCRIPT)
+    command = [sys.executable, "script.py"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as script:
+        worker = psutil.Process(int(script.stdout.readline()))
+        script.kill()
+    wait_until(lambda: has_ended(worker))
+
+
+def test_shutting_down_ends_unfinished_calls_and_what_they_started():
+    with process_pool(1) as pool:
+        child = psutil.Process(pool.submit(lambda: subprocess.Popen(["sleep", "60"]).pid).result())
+        calls = [pool.submit(time.sleep, 60) for _ in range(2)]
+    for call in [*calls, pool.submit(int)]:
+        assert "have been stopped" in str(call.exception(0))
+    wait_until(lambda: has_ended(child))
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.parametrize(
+    ("files", "is_limited"),
+    [
+        ({"cpu.max": "50000 100000"}, True),
+        ({"cpu.max": "max 100000"}, False),
+        ({"cpu/cpu.cfs_quota_us": "100000", "cpu/cpu.cfs_period_us": "100000"}, True),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, False),
+    ],
+)
+def test_a_containers_quota_limits_the_cores(monkeypatch, files, is_limited):
+    monkeypatch.setattr(local, "_CONTROL_GROUP", Path())
+    unlimited = cores.__wrapped__()
+    Path("cpu").mkdir()
+    for name, text in files.items():
+        Path(name).write_text(text)
+    assert cores.__wrapped__() == (1 if is_limited else unlimited)
+
+
+def test_groups_hold_the_lock_in_order_of_arrival():
+    lock, inside, leave = (
+        GroupLock(),
         [],
         {name: threading.Event() for name in ("a1", "a2", "b1", "a3")},
     )
 
     def visit(name):
-        with turns.take(name[0]):
+        with lock.held_by(name[0]):
             inside.append(name)
             leave[name].wait()
 

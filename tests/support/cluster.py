@@ -33,7 +33,9 @@ class Cluster:
         self.hides = can_hide(hidden)
         self._prefix = [*_HIDING, hidden] if self.hides else []
         self._file = folder / "scheduler.json"
-        self.scheduler = self._dask("scheduler", "--port", "0")
+        self.scheduler = self._dask(
+            "scheduler", "--port", "0", DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES="1"
+        )
 
     @property
     def address(self):

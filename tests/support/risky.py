@@ -20,7 +20,7 @@ def risk(word):
         Path("killed").touch()
         os.kill(os.getpid(), signal.SIGKILL)
     if word == "kill the worker":
-        assert "CSBENCH_MIRROR" in os.environ, "its parent is no Dask worker"
+        assert "CSBENCH_FILES_ROOT" in os.environ, "its parent is no Dask worker"
         os.kill(os.getppid(), signal.SIGKILL)
         signal.pause()
     return word

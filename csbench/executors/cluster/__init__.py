@@ -1,7 +1,7 @@
-"""A Dask cluster as a place for a pool's processes.
+"""A pool whose processes run on the workers of a Dask cluster.
 
-The coordinator has a `site` of `machine`s. Each is a Dask worker, whose `agent` makes calls in
-processes like those of a local pool. A call travels as a `parcel`, and its files go to `scratch`.
+`client` submits the tasks, and `worker` has the functions that they run. `packing` pickles a call
+for a machine that has none of this one's files, and `files` moves those there.
 """
 
 from collections.abc import AsyncIterator
@@ -9,20 +9,20 @@ from contextlib import asynccontextmanager
 from importlib.util import find_spec
 
 from csbench.errors import missing_extra
-from csbench.executors import Needs, Pool, process_pool
+from csbench.executors.local import process_pool
+from csbench.executors.pool import Pool
 
 
 @asynccontextmanager
 async def open_pool(address: str | None, *, yielding: bool = False) -> AsyncIterator[Pool]:
-    """The pool for short work: on the workers of the scheduler at `address`, or else here."""
+    """Open the pool for short work: on the workers of the scheduler at `address`, or else here."""
     with process_pool(yielding=yielding) as local:
         if not address:
             yield local
             return
         if not find_spec("distributed"):
             raise missing_extra("--cluster", "cluster")
-        from csbench.executors.cluster.site import connected
+        from csbench.executors.cluster.client import connect
 
-        async with connected(address, local) as site:
-            with Pool(site, Needs(yielding=True), local) as pool:
-                yield pool
+        async with connect(address, local) as pool:
+            yield pool
