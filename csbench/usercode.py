@@ -28,7 +28,7 @@ class Code(Record, frozen=True):
     """A script or a module, as it stood when it was found."""
 
     folder: Path
-    """Where it and its neighbours are imported from."""
+    """The folder that it and its neighbours are imported from."""
     file: str
     module: str | None
     """None for a script."""
@@ -41,16 +41,20 @@ class Code(Record, frozen=True):
         return self.folder / self.file
 
     def files_to_send(self) -> tuple[Path, ...]:
+        """Return the files that a cluster's worker needs in order to load it."""
         with _parsing:
             return _with_imports(self)
 
 
 class OutOfMemory(InputError, MemoryError):
-    """A message where errors are shown, and to a worker process the end of it."""
+    """A user's code ran out of memory.
+
+    It is shown as any `InputError` is, and in a worker it ends the process as a `MemoryError` does.
+    """
 
 
 def find_code(place: str, folder: Path, *, shadows: bool = False) -> Code | None:
-    """`file.py` or a module's name, looked for from `folder`. Nothing is run."""
+    """Find `file.py` or a module by name, starting from `folder`, without running anything."""
     if is_script(place):
         path = (folder / expanded(place)).absolute()
         return code_at(path, None, shadows=shadows) if path.is_file() else None
@@ -59,24 +63,33 @@ def find_code(place: str, folder: Path, *, shadows: bool = False) -> Code | None
 
 
 def is_script(place: str) -> bool:
+    """Tell a script's path from a module's name.
+
+    >>> is_script("rules.py"), is_script("mine.rules")
+    (True, False)
+    """
     return place.lower().endswith(".py")
 
 
 def code_at(path: Path, module: str | None, *, shadows: bool = False) -> Code:
+    """Describe the file at `path`, which is the named module or, with None, a script."""
     folder = path.parents[module.count(".") + (path.stem == "__init__") if module else 0]
     file = path.relative_to(folder).as_posix()
     return Code(folder, file, module, _hash(path), shadows and is_users(path))
 
 
 def load(code: Code) -> ModuleType:
-    """Refuses other code than that which was found, since results are filed under its hash."""
+    """Import a module or run a script.
+
+    Raises `InputError` if its file has changed since it was found: results are kept by its hash.
+    """
     with _searching(code.folder, first=code.shadows):
         if code.module:
             module = importlib.import_module(code.module)
-            _check(Path(module.__file__ or code.path), code)
+            _check_unchanged(Path(module.__file__ or code.path), code)
             return module
         # From the source itself: cached bytecode can miss an edit that the hash has seen.
-        _check(code.path, code)
+        _check_unchanged(code.path, code)
         module = ModuleType(f"csbench_own_{hashlib.sha256(bytes(code.path)).hexdigest()[:12]}")
         module.__file__ = str(code.path)
         sys.modules[module.__name__] = module
@@ -85,7 +98,7 @@ def load(code: Code) -> ModuleType:
 
 
 def import_from(folder: Path) -> None:
-    """Let its modules be found: last, so that they hide none of our imports."""
+    """Add a folder to the import path. It goes last, so that it hides none of csbench's imports."""
     if (place := str(folder.absolute())) not in sys.path:
         sys.path.append(place)
     importlib.invalidate_caches()
@@ -93,7 +106,10 @@ def import_from(folder: Path) -> None:
 
 @contextmanager
 def blaming(what: str) -> Iterator[None]:
-    """Whatever a user's code raises becomes a message, with its file and line."""
+    """Turn whatever a user's code raises into an `InputError` that gives its file and line.
+
+    The message starts with `what`, such as "rules.py can't be loaded".
+    """
     try:
         yield
     except CsbenchError:
@@ -109,13 +125,17 @@ def blaming(what: str) -> Iterator[None]:
 
 
 def is_users(file: Path) -> bool:
-    """False for what is Python's, csbench's or an installed package's."""
+    """Tell whether a file is the user's own: not Python's, csbench's or an installed package's."""
     is_known = _is_installed(file) or _OURS in file.parents or _STANDARD in file.parents
     return not is_known and not file.name.startswith("<")
 
 
 def holds_keys(path: str) -> bool:
-    """True for a `.env`, which may lie among a user's code and must never travel with it."""
+    """Tell whether a file is a `.env`, which must never be sent along with a user's code.
+
+    >>> holds_keys("project/.env.local"), holds_keys("project/weights.txt")
+    (True, False)
+    """
     name = Path(path).name.lower()
     return name.startswith(".env") or name.endswith(".env")
 
@@ -126,6 +146,7 @@ def _is_installed(file: Path) -> bool:
 
 @contextmanager
 def _searching(folder: Path, *, first: bool) -> Iterator[None]:
+    """Make a folder importable, and with `first` put it ahead of all others during the block."""
     import_from(folder)
     if first:
         sys.path.insert(0, str(folder))
@@ -143,13 +164,14 @@ def _hash(path: Path) -> str:
         raise InputError(f"{path} can't be read ({error.strerror})") from None
 
 
-def _check(path: Path, code: Code) -> None:
+def _check_unchanged(path: Path, code: Code) -> None:
     if _hash(path) != code.hash:
         other = "changed during the run" if path == code.path else f"differs from {code.path}"
         raise InputError(f"{path} {other}")
 
 
 def _module_file(name: str, folder: Path, shadows: bool) -> str | None:
+    """Return the file that importing a module would load, without importing its packages."""
     top, *inner = name.split(".")
     if not all(map(str.isidentifier, (top, *inner))):
         return None
@@ -165,7 +187,7 @@ def _module_file(name: str, folder: Path, shadows: bool) -> str | None:
 
 @lru_cache(maxsize=64)
 def _with_imports(code: Code) -> tuple[Path, ...]:
-    """Its file, and those in its folder that `import` statements lead to from there."""
+    """Return the code's file, and every file in its folder that its imports lead to."""
     found = [code.path]
     for file in found if is_users(code.path) else ():
         package = ".".join(file.relative_to(code.folder).parts[:-1])
@@ -178,6 +200,7 @@ def _with_imports(code: Code) -> tuple[Path, ...]:
 
 
 def _imported(file: Path, package: str) -> Iterator[str]:
+    """Yield the absolute names that a file imports. Some may name attributes, not modules."""
     with suppress(OSError, SyntaxError, ValueError):  # loading it will say so
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Import):

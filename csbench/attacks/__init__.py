@@ -1,5 +1,6 @@
 """Gradient attacks, which store audio for a condition to read.
 
-`target` and `jobs` import no torch, so that finished work is recognised at once. The jobs run in
-worker processes, which import the rest.
+`schedule` and `fit` work out what remains to be done, and hand `jobs` to worker processes. Those
+import torch and the rest: the methods in `pgd` and `universal`, and the models in `victim` and
+`hugging_face`. The coordinator imports no torch, so finished work is recognised at once.
 """

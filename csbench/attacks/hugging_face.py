@@ -16,6 +16,8 @@ from csbench.providers.local.transformers_model import Checkpoint
 
 
 class HuggingFace(Victim):
+    """A CTC or encoder-decoder model that takes raw samples or Whisper's features."""
+
     def __init__(self, checkpoint: Checkpoint, device: str | None) -> None:
         self._checkpoint = checkpoint
         self._engine = engine = Recogniser(checkpoint, threads(), device)
@@ -27,7 +29,10 @@ class HuggingFace(Victim):
             )
 
     def examples(self, samples: Samples, text: str | None, language: str | None) -> list[Example]:
-        """A reference can't be cut where the audio is, so a piece takes the model's own words."""
+        """Cut a long clip at its pauses.
+
+        The reference can't be cut to match, so each piece takes the model's own transcript.
+        """
         language = language if language in self._engine.languages else None
         pieces = [samples[piece] for piece in cut_at_pauses(samples)]
         return [self._example(one, text if len(pieces) == 1 else None, language) for one in pieces]
@@ -49,7 +54,7 @@ class HuggingFace(Victim):
         return Transformers.parse(self._engine(samples, request), request).text
 
     def inputs(self, samples: torch.Tensor) -> torch.Tensor:
-        """What the feature extractor gives, which itself works in NumPy and has no gradient."""
+        """Compute the model's input features in torch, since its own extractor has no gradient."""
         extractor, audio = self._engine.features, samples.to(self._engine.model.device)
         if not self._engine.is_whisper:
             audio = pad(audio, (0, max(SHORTEST - len(audio), 0)))
@@ -66,7 +71,7 @@ class HuggingFace(Victim):
         return (torch.maximum(mel, mel.max() - 8)[None] + 4) / 4
 
     def _letters(self, text: str) -> list[int]:
-        """In the vocabulary's own case, less the marks that it lacks."""
+        """Return a text's CTC labels, in the vocabulary's case and without the marks it lacks."""
         tokenizer = self._engine.tokenizer
         spellings = [
             tokenizer(t, add_special_tokens=False).input_ids
@@ -94,7 +99,7 @@ class HuggingFace(Victim):
     def _tokens(
         self, samples: Samples, text: str, language: str | None
     ) -> tuple[list[int], list[int]]:
-        """What the decoder is given, and what it should go on to write."""
+        """Return the decoder's prompt, and the tokens that it should go on to write."""
         model, tokenizer = self._engine.model, self._engine.tokenizer
         generation = model.generation_config
         prompt = [generation.decoder_start_token_id]

@@ -1,5 +1,6 @@
-"""The work of an attack, in steps of one clip each. Workers run them."""
+"""The functions that worker processes run for an attack, each on one clip."""
 
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,22 +15,26 @@ from csbench.conditions.effects.attacks import added_within
 from csbench.conditions.effects.levels import in_16_bits, read
 from csbench.conditions.recipe import Resource, digest
 from csbench.errors import InputError
-from csbench.executors import on_coordinator
+from csbench.executors import on_coordinator, threads
 from csbench.files import storage_errors, write_file
 from csbench.records import Record
+from csbench.usercode import Code
 
 if TYPE_CHECKING:
-    from csbench.attacks.victim import Example
+    from csbench.attacks.victim import Example, Victim
 
 VERSION = 1
 """Raise it with any change to the audio, so that old and new never share a folder."""
 FITTING_SNR = 10
+"""The SNR in dB at which a universal attack is fitted."""
 
 Problems = dict[str, str]
 """Why each clip was left out, by id."""
 
 
 class Utterance(Record, frozen=True):
+    """A clip to attack. `text` is None if it has no reference."""
+
     id: str
     audio: Resource
     text: str | None
@@ -37,22 +42,38 @@ class Utterance(Record, frozen=True):
 
 
 class Work(Record, frozen=True):
+    """The model to attack, the attack's settings, and the folder that its audio goes to."""
+
     target: Target
     attack: Attack
     folder: AttackFolder
 
 
-def try_out(target: Target) -> int | None:
-    """Load the model. Gives the most workers that it should have."""
-    from csbench.attacks.victim import load
+@lru_cache(maxsize=1)
+def load_victim(target: Target) -> "Victim":
+    """Load the model, once in each process."""
+    import torch
+
+    torch.set_num_threads(threads())
+    if isinstance(target.model, Code):
+        from csbench.attacks.victim import Script
+
+        return Script(target.model)
+    from csbench.attacks.hugging_face import HuggingFace
+
+    return HuggingFace(target.model, target.device)
+
+
+def prepare(target: Target) -> int | None:
+    """Check that the model loads, and return the most processes that one machine should give it."""
     from csbench.providers.local.transformers_device import most_workers
 
-    load(target)
+    load_victim(target)
     return most_workers(target.device)
 
 
 def attack_clip(work: Work, utterance: Utterance, snr: int) -> str | None:
-    """Store the clip under PGD, or else say why it can't be."""
+    """Attack a clip with PGD and store the audio. Return why that couldn't be done, or None."""
     from csbench.attacks.pgd import perturbation
 
     seed = _seed(work, utterance)
@@ -67,8 +88,8 @@ def attack_clip(work: Work, utterance: Utterance, snr: int) -> str | None:
     return None
 
 
-def size(utterance: Utterance) -> tuple[np.float32, int]:
-    """Its peak and its length."""
+def peak_and_length(utterance: Utterance) -> tuple[np.float32, int]:
+    """Return a clip's largest amplitude and its number of samples."""
     clean = _clean(utterance)
     return abs(clean).max(), len(clean)
 
@@ -76,7 +97,7 @@ def size(utterance: Utterance) -> tuple[np.float32, int]:
 def improve(
     work: Work, before: bytes, bound: float, epoch: int, utterance: Utterance
 ) -> tuple[bytes, str | None]:
-    """The universal perturbation after a visit to this clip, and what cut that short."""
+    """Return the universal perturbation after fitting it to a clip, and any problem on the way."""
     from csbench.attacks.universal import improved
 
     shared, seed = np.frombuffer(before, "<f4"), _seed(work, utterance) + epoch
@@ -89,24 +110,23 @@ def improve(
 
 
 def harm(work: Work, shared: bytes, utterance: Utterance) -> tuple[float, int]:
+    """Return `universal.harm`, summed over a clip's pieces."""
     from csbench.attacks import universal
 
     noise = np.frombuffer(shared, "<f4")
     try:
-        counts = [universal.harm(noise, example) for example in _examples(work, utterance)]
-    except InputError:  # its visit has said so
+        counts = [universal.harm(noise, each, FITTING_SNR) for each in _examples(work, utterance)]
+    except InputError:  # `improve` has reported it
         counts = []
     return sum(count[0] for count in counts), sum(count[1] for count in counts)
 
 
 def _examples(work: Work, utterance: Utterance) -> list["Example"]:
-    from csbench.attacks.victim import load
-
-    return load(work.target).examples(_clean(utterance), utterance.text, utterance.language)
+    return load_victim(work.target).examples(_clean(utterance), utterance.text, utterance.language)
 
 
 def _clean(utterance: Utterance) -> Samples:
-    """As a condition starts from it."""
+    """Read a clip exactly as a condition does: at its rate, rounded to 16 bits."""
     return in_16_bits(read(utterance.audio, RATE)).samples
 
 
@@ -115,6 +135,7 @@ def _seed(work: Work, utterance: Utterance) -> int:
 
 
 def save(path: Path, data: bytes) -> None:
+    """Write a file of an attack's, making its folder if need be."""
     with storage_errors(str(path.parent)):
         path.parent.mkdir(exist_ok=True)
         write_file(path, data)

@@ -11,7 +11,10 @@ _STEP = 0.4  # of the ball's radius
 
 
 def perturbation(example: Example, snr: float, steps: int, seed: int) -> Samples:
-    """The point of highest loss on the way: steps this long don't climb every time."""
+    """Return noise, at least `snr` dB below the example, that raises the model's loss on it.
+
+    It is the best point that was visited, since steps this long don't raise the loss every time.
+    """
     clean = torch.tensor(example.samples)
     radius = clean.norm().item() * 10 ** (-snr / 20)
 

@@ -29,7 +29,11 @@ async def run_pgd(
     pool: Pool,
     concurrency: int | None,
 ) -> Problems:
-    with _claimed(work):
+    """Attack each clip at each SNR, skipping what is stored. Return why any clip was left out.
+
+    `concurrency` limits the copies of the model on each machine.
+    """
+    with _locked_folder(work):
         wanted = [(each, snr) for each in utterances for snr in snrs]
         to_do = [job for job in wanted if not work.folder.clip(job[1], job[0].audio.hash).exists()]
         if not to_do:
@@ -41,19 +45,22 @@ async def run_pgd(
                 problems[job[0].id] = str(problem)
             advance()
 
-        async with _loaded(work, pool, min(concurrency or len(to_do), len(to_do))) as apart:
+        async with _model_pool(work, pool, min(concurrency or len(to_do), len(to_do))) as apart:
             await each_in_pool(apart, partial(_attack, work), to_do, keep)
         return problems
 
 
 async def run_universal(work: Work, utterances: Sequence[Utterance], pool: Pool) -> Problems:
-    """Each step builds on the last, so one worker has all the cores."""
-    with _claimed(work):
+    """Fit one perturbation to all the clips, or resume that. Return why any clip was left out.
+
+    Each step builds on the last, so a single process has all of its machine's cores.
+    """
+    with _locked_folder(work):
         if work.folder.universal.exists():
             return {}
         fit, total = saved_fit(work.folder), len(utterances) * (work.attack.epochs or 1)
         advance = _progress(work, fit.visits if fit else 0, total)
-        async with _loaded(work, pool, 1) as apart:
+        async with _model_pool(work, pool, 1) as apart:
             fitting = Fitting(work, utterances, apart)
             fit = fit or await fitting.start()
             while fit.visits < total:
@@ -67,10 +74,13 @@ def _attack(work: Work, job: tuple[Utterance, int]) -> str | None:
 
 
 @asynccontextmanager
-async def _loaded(work: Work, pool: Pool, most: int) -> AsyncIterator[Pool]:
-    """Its description makes it a condition, so that waits until the model has loaded."""
+async def _model_pool(work: Work, pool: Pool, most: int) -> AsyncIterator[Pool]:
+    """Yield a pool that has loaded the model, and write the attack's description.
+
+    The description turns the folder into a condition, so a model that fails to load leaves none.
+    """
     target = work.target
-    needs = Needs(most=most, device=target.device or "auto", prepare=partial(jobs.try_out, target))
+    needs = Needs(most=most, device=target.device or "auto", prepare=partial(jobs.prepare, target))
     with pool.apart(needs) as apart:
         await ready(apart)
         jobs.save(work.folder.path / DESCRIPTION, pretty_json(work.attack))
@@ -78,8 +88,8 @@ async def _loaded(work: Work, pool: Pool, most: int) -> AsyncIterator[Pool]:
 
 
 @contextmanager
-def _claimed(work: Work) -> Iterator[None]:
-    """Hold the attack's folder, unless it has other work in it, and explain a model's errors."""
+def _locked_folder(work: Work) -> Iterator[None]:
+    """Lock the attack's folder, refuse one that holds another attack, and explain model errors."""
     path = work.folder.path
     with storage_errors(str(path)):
         path.mkdir(parents=True, exist_ok=True)
@@ -106,6 +116,7 @@ def _claimed(work: Work) -> Iterator[None]:
 
 
 def _progress(work: Work, done: int, total: int) -> Callable[[], None]:
+    """Return a function to call after each step, which now and then logs the time left."""
     name, already = work.folder.path.name, done
     started = shown = time.monotonic()
     log.info("%s: done %d/%d.", name, done, total)

@@ -10,6 +10,8 @@ from csbench.usercode import Code, find_code, is_script
 
 
 class Target(Record, frozen=True):
+    """A model that has been found but not loaded. `revision` identifies its content."""
+
     name: str
     revision: str
     model: Checkpoint | Code
@@ -17,7 +19,7 @@ class Target(Record, frozen=True):
 
 
 def find_target(model: str, device: str | None) -> Target:
-    """`model` is a Hugging Face repository, a folder, or a Python file that defines `loss`."""
+    """Find a model: a Hugging Face repository, a folder, or a Python file that defines `loss`."""
     if not find_spec("torch") or not (is_script(model) or find_spec("transformers")):
         raise missing_extra("csbench attack", "transformers")
     if not is_script(model):

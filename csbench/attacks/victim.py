@@ -1,34 +1,34 @@
-"""What an attack needs of a model, and a user's own model that gives it."""
+"""The interface of a model under attack, and its implementation for a user's own script."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import lru_cache
 
 import torch
 
 from csbench import usercode
-from csbench.attacks.target import Target
 from csbench.audio.samples import Samples
 from csbench.errors import InputError
-from csbench.executors import threads
 from csbench.records import Record
 
 Loss = Callable[[torch.Tensor], torch.Tensor]
 
 
 class Example(Record, frozen=True):
-    """A clip, or a piece of a long one."""
+    """A clip, or a piece of a long one, with the model's loss and transcription for it."""
 
     samples: Samples
     loss: Loss
-    """Of the true text, given any audio of this length."""
+    """The loss of the true text, given any audio of this length."""
     hear: Callable[[Samples], str] | None
+    """Transcribes audio. None if the model can't."""
 
 
 class Victim(ABC):
+    """A model under attack."""
+
     @abstractmethod
     def examples(self, samples: Samples, text: str | None, language: str | None) -> list[Example]:
-        """Pieces that follow each other and cover the clip."""
+        """Cut a clip into consecutive examples. With no `text`, use the model's own transcript."""
 
 
 class Script(Victim):
@@ -55,17 +55,8 @@ class Script(Victim):
             return str(self._transcribe(torch.tensor(samples)))
 
 
-@lru_cache(maxsize=1)
-def load(target: Target) -> Victim:
-    torch.set_num_threads(threads())
-    if isinstance(target.model, usercode.Code):
-        return Script(target.model)
-    from csbench.attacks.hugging_face import HuggingFace
-
-    return HuggingFace(target.model, target.device)
-
-
 def with_gradient(loss: Loss, at: torch.Tensor) -> tuple[float, torch.Tensor]:
+    """Return the loss at a point and its gradient there, or raise if either is unusable."""
     at = at.detach().requires_grad_()
     value = loss(at)
     if not isinstance(value, torch.Tensor) or value.numel() != 1 or not value.requires_grad:

@@ -139,9 +139,7 @@ def utterance(path, text):
 
 
 def victim_of(model):
-    from csbench.attacks.victim import load
-
-    return load(find_target(str(model), "cpu"))
+    return jobs.load_victim(find_target(str(model), "cpu"))
 
 
 @needs_torch
