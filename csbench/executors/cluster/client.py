@@ -32,6 +32,8 @@ log = logging.getLogger("csbench")
 CONNECT_SECONDS = 5
 _SILENCE_SECONDS = 60
 _GOODBYE_SECONDS = 3
+_ATTEMPTS = 3
+"""How often a call is submitted after losses that Dask can't repair, such as of a file's data."""
 _INSTALL = "Install this same csbench there, with its cluster extra, and restart the worker"
 _RUN_CALL = Task(None, pkgutil.resolve_name, f"{worker.__name__}:run_call")
 """The task's function goes by name, so that the scheduler needs no csbench to unpickle it."""
@@ -72,12 +74,12 @@ class Cluster:
         self.build, self._libraries = worker.software()
         self.workers: dict[str, tuple[int, int]] = {}
         """The cores and GPUs of those that passed the check, by address."""
-        self.unfit: dict[str, str] = {}
+        self.unfit: set[str] = set()
         self.gpu_resource = "GPU"
         self.error: ClusterError | None = None
         self.changed: asyncio.Future[None] = client.loop.asyncio_loop.create_future()
         self._checks: dict[str, asyncio.Task[None]] = {}
-        self._warned: set[str] = set()
+        self._warned, self._is_open = set[str](), False
 
     def start(self, work: Coroutine[Any, Any, Any]) -> Future[Any]:
         return asyncio.run_coroutine_threadsafe(work, self.client.loop.asyncio_loop)
@@ -88,19 +90,16 @@ class Cluster:
         for address in await self.client.nthreads():
             self._on_event((0, {"action": "add-worker", "worker": address}))
         await asyncio.gather(*self._checks.values(), return_exceptions=True)
-        if self.unfit:
-            raise ClusterError(next(iter(self.unfit.values())))
+        if self.error:
+            raise self.error
+        self._is_open = True
         if self.workers:
             cores, gpus = map(sum, zip(*self.workers.values(), strict=True))
             sizes = counted(len(self.workers), "worker"), counted(cores, "core")
             log.info("The cluster has %s: %s, %s.", *sizes, counted(gpus, "GPU"))
 
     def notify(self) -> None:
-        """Wake the calls that await `changed`, and warn of unfit workers if others can go on."""
-        if self.unfit and self.unfit.keys() == self._checks.keys():
-            self.error = self.error or ClusterError(next(iter(self.unfit.values())))
-        for problem in self.unfit.values() if self.workers else ():
-            self.warn_once(problem, f"Left out: {problem}.")
+        """Wake the calls that await `changed`."""
         self.changed.set_result(None)
         self.changed = asyncio.Future()
 
@@ -115,40 +114,47 @@ class Cluster:
             self._checks[address] = asyncio.create_task(self._check(address))
         elif action == "remove-worker" and address in self._checks:
             self._checks.pop(address).cancel()
-            self.unfit.pop(address, None)
+            self.unfit.discard(address)
             if self.workers.pop(address, None):
                 log.warning("Lost the worker at %s. Whatever it was doing is done again.", address)
             self.notify()
 
     async def _check(self, address: str) -> None:
-        """Install the plugin on a worker, and add it to `workers` or `unfit`."""
-        name = f"the worker at {address}"
-        while not (address in self.workers or address in self.unfit or self.error):
+        """Add a worker to `workers` or `unfit`. An unfit latecomer is fatal only if it is alone."""
+        problem = None
+        while not (problem or address in self.workers or self.error):
             try:
-                listed = await asyncio.to_thread(self.client.scheduler_info, n_workers=-1)
-                info = listed["workers"][address]
-                resource = next((each for each in info["resources"] if each.upper() == "GPU"), None)
-                size = info["nthreads"], int(info["resources"].get(resource, 0))
-                answers = await self.client.run(worker.install, *size, workers=[address])
-                build, libraries = answers[address]
+                problem = await self._admit(address)
             except Exception as error:
                 if isinstance(error, KeyError | OSError) and not getattr(error, "filename", None):
                     await asyncio.sleep(0.5)  # out of reach: if it has gone, this is cancelled
                 else:
-                    self.unfit[address] = f"{name} can't run csbench ({error}). {_INSTALL}"
-                continue
-            if build != self.build:
-                self.unfit[address] = f"{name} has {build}, but this is {self.build}. {_INSTALL}"
-                continue
-            ours = libraries | self._libraries
-            if odd := "; ".join(
-                f"{k} {v}, not {ours[k]}" for k, v in libraries.items() - ours.items()
-            ):
-                self.warn_once(
-                    odd, f"The numbers may differ from this machine's: {name} has {odd}."
-                )
-            self.workers[address], self.gpu_resource = size, resource or self.gpu_resource
+                    problem = f"can't run csbench ({error})"
+        if problem:
+            self.unfit.add(address)
+            message = f"the worker at {address} {problem}. {_INSTALL}"
+            if self._is_open and self._checks.keys() - self.unfit:
+                log.warning("Left out: %s.", message)
+            else:
+                self.error = self.error or ClusterError(message)
         self.notify()
+
+    async def _admit(self, address: str) -> str | None:
+        """Install the plugin on a worker and add it to `workers`, or return what is wrong."""
+        listed = await asyncio.to_thread(self.client.scheduler_info, n_workers=-1)
+        info = listed["workers"][address]
+        resource = next((each for each in info["resources"] if each.upper() == "GPU"), None)
+        size = info["nthreads"], int(info["resources"].get(resource, 0))
+        answers = await self.client.run(worker.install, *size, workers=[address])
+        (build, theirs), ours = answers[address], self._libraries
+        if build != self.build:
+            return f"has {build}, but this is {self.build}"
+        others = [f"{k} {v}, not {ours[k]}" for k, v in theirs.items() if ours.get(k, v) != v]
+        if differences := "; ".join(others):
+            notice = f"The numbers may differ from this machine's: the worker at {address} has"
+            self.warn_once(differences, f"{notice} {differences}.")
+        self.workers[address], self.gpu_resource = size, resource or self.gpu_resource
+        return None
 
     async def _watch_scheduler(self) -> None:
         """Wait for an event that is never set. The wait fails when the scheduler is lost."""
@@ -233,20 +239,22 @@ class ClusterPool(Pool):
         if self._needs.prepare and not self._prepare[0]:
             self._prepare = pack(self._needs.prepare)
         paths, losses = paths + self._prepare[1], 0
-        while losses < 3:
-            async with self._last_attempt if losses == 2 else nullcontext():
+        while losses < _ATTEMPTS:
+            is_last = losses == _ATTEMPTS - 1
+            async with self._last_attempt if is_last else nullcontext():
                 usable = await self._usable_workers()
                 self._in_flight += 1
                 try:
-                    reply = await self._run(packed, paths, retry, usable, pin=losses == 2)
+                    reply = await self._run(packed, paths, retry, usable, pin=is_last)
                 except distributed.KilledWorker:
-                    losses = max(losses + 1, 2) if retry else 3
+                    losses = _ATTEMPTS - 1 if retry and not is_last else _ATTEMPTS
                     continue
                 except (ClusterError, PoolClosed):
                     raise
                 except Exception as error:  # Dask has many ways to say that something has gone
                     log.debug("A task was lost.", exc_info=True)
-                    losses += not isinstance(error, ImportError)  # which is an unfit worker's
+                    if not isinstance(error, ImportError):  # an unfit worker had it
+                        losses += 1
                     await asyncio.sleep(0.1)
                     continue
                 finally:
@@ -259,7 +267,7 @@ class ClusterPool(Pool):
                 self._prepare_error = error
                 self._cluster.notify()
                 if any(self._candidates()[0].values()):
-                    notice = f"the worker at {reply.address} is left out: {error}"
+                    notice = f"The worker at {reply.address} is left out: {error}"
                     self._cluster.warn_once(self._name + reply.address, notice)
         raise self._cluster.error or Crash("was lost with its Dask worker")
 
@@ -268,7 +276,8 @@ class ClusterPool(Pool):
     ) -> worker.Reply:
         """Submit a task. If its worker lacks files, submit it again with them as dependencies.
 
-        If they were so from the start, every task would go to the one worker that has the model.
+        They aren't dependencies at first, or Dask would send every task to the one worker that has
+        the model. Dask chooses among all workers, unless some can't be used or `pin` is set.
         """
         cluster, needs, on_gpus = self._cluster, self._needs, self._candidates()[1]
         spec = worker.PoolSpec(
@@ -305,7 +314,9 @@ class ClusterPool(Pool):
         try:
             while not result.done():
                 usable = await self._usable_workers()
-                if set(usable).isdisjoint(allowed or usable) or on_gpus > self._candidates()[1]:
+                if set(usable).isdisjoint(allowed or usable) or (
+                    on_gpus and not self._candidates()[1]
+                ):
                     raise ConnectionError("its workers have gone")
                 await asyncio.wait([result, self._cluster.changed], return_when="FIRST_COMPLETED")
             reply: worker.Reply = result.result()
