@@ -14,6 +14,10 @@ from tests.support.paths import ROOT
 from tests.support.server import wait_until
 
 _LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+_IMPATIENT = {  # so that the tests which kill workers are quick
+    "DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "1",
+    "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "5s",
+}
 _HIDING = ["unshare", "-Urm", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"']
 
 
@@ -33,9 +37,7 @@ class Cluster:
         self.hides = can_hide(hidden)
         self._prefix = [*_HIDING, hidden] if self.hides else []
         self._file = folder / "scheduler.json"
-        self.scheduler = self._dask(
-            "scheduler", "--port", "0", DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES="1"
-        )
+        self.scheduler = self._dask("scheduler", "--port", "0", **_IMPATIENT)
 
     @property
     def address(self):

@@ -87,8 +87,7 @@ class Cluster:
     async def open(self) -> None:
         self._watchdog = asyncio.create_task(self._watch_scheduler())
         self.client.subscribe_topic("all", self._on_event)
-        for address in await self.client.nthreads():
-            self._on_event((0, {"action": "add-worker", "worker": address}))
+        await self._check_listed_workers()
         await asyncio.gather(*self._checks.values(), return_exceptions=True)
         if self.error:
             raise self.error
@@ -107,6 +106,10 @@ class Cluster:
         if subject not in self._warned:
             self._warned.add(subject)
             log.warning("%s", message)
+
+    async def _check_listed_workers(self) -> None:
+        for address in await self.client.nthreads():
+            self._on_event((0, {"action": "add-worker", "worker": address}))
 
     def _on_event(self, event: tuple[float, dict[str, Any]]) -> None:
         action, address = event[1].get("action"), event[1].get("worker", "")
@@ -142,7 +145,9 @@ class Cluster:
     async def _admit(self, address: str) -> str | None:
         """Install the plugin on a worker and add it to `workers`, or return what is wrong."""
         listed = await asyncio.to_thread(self.client.scheduler_info, n_workers=-1)
-        info = listed["workers"][address]
+        if not (info := listed["workers"].get(address)):
+            self._on_event((0, {"action": "remove-worker", "worker": address}))
+            raise KeyError(address)
         resource = next((each for each in info["resources"] if each.upper() == "GPU"), None)
         size = info["nthreads"], int(info["resources"].get(resource, 0))
         answers = await self.client.run(worker.install, *size, workers=[address])
@@ -160,6 +165,8 @@ class Cluster:
         """Wait for an event that is never set. The wait fails when the scheduler is lost."""
         never = distributed.Event(client=self.client)
         with suppress(Exception):
+            await never.wait(0.5)
+            await self._check_listed_workers()  # any that joined before the subscription took hold
             while True:
                 await asyncio.wait_for(never.wait(_SILENCE_SECONDS / 2), _SILENCE_SECONDS)
         self.error = ClusterError(
@@ -289,16 +296,17 @@ class ClusterPool(Pool):
         preferred = self._last_worker if needs.prepare and self._in_flight == 1 else ""
         while True:
             is_restricted = pin or bool(cluster.unfit) or 0 in self._sizes.values()
-            allowed = [preferred] if preferred in usable else usable[:1] if pin else usable
+            allowed = (usable[:1] if pin else usable) if is_restricted else None
+            allowed = [preferred] if preferred in usable else allowed
             task = cluster.client.submit(
                 *(operator.call, _RUN_CALL, cluster.build, request, sent),
                 key=f"csbench-{'short' if needs.yielding else 'long'}-{uuid4().hex}",
                 resources={cluster.gpu_resource: 1} if on_gpus else None,
                 priority=int(needs.yielding),
-                workers=allowed if is_restricted or preferred in usable else None,
-                allow_other_workers=preferred in usable and not is_restricted,
+                workers=allowed,
+                allow_other_workers=bool(allowed) and not is_restricted,
             )
-            reply = await self._await_task(task, allowed if is_restricted else None, on_gpus)
+            reply = await self._await_task(task, allowed, on_gpus)
             if not reply.missing:
                 return reply
             preferred, usable = reply.address, [reply.address, *usable]
@@ -309,8 +317,13 @@ class ClusterPool(Pool):
     async def _await_task(
         self, task: Any, allowed: list[str] | None, on_gpus: bool
     ) -> worker.Reply:
-        """Return a task's result, or give it up once no worker is left that it may go to."""
+        """Return a task's result, or give it up once the workers that it asks for have all gone.
+
+        Dask would keep it waiting for them, even with `allow_other_workers` if they were the last.
+        """
+        # It is never cancelled, since that would cancel a gather which Dask shares between tasks.
         result = asyncio.ensure_future(task)
+        result.add_done_callback(lambda done: done.cancelled() or done.exception())
         try:
             while not result.done():
                 usable = await self._usable_workers()
@@ -322,7 +335,6 @@ class ClusterPool(Pool):
             reply: worker.Reply = result.result()
             return reply
         finally:
-            result.cancel()
             task.release()
 
     async def _result(self, reply: worker.Reply) -> Any:
