@@ -12,7 +12,7 @@ import time
 import warnings
 from collections.abc import AsyncIterator, Coroutine, Iterator
 from concurrent.futures import Future, wait
-from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from functools import partial
 from typing import Any
 from uuid import uuid4
@@ -188,7 +188,7 @@ class ClusterPool(Pool):
         self._sizes: dict[str, int] = {}
         """How many processes each worker turned out to allow."""
         self._prepare_error: Exception | None = None
-        self._last_attempt = asyncio.Lock()
+        self._gate, self._call_ended = asyncio.Lock(), asyncio.Event()
         self._in_flight, self._last_worker = 0, ""
         self._load_checked_at: dict[str, float] = {}
 
@@ -240,7 +240,7 @@ class ClusterPool(Pool):
         """Make a call on the cluster, and return its result.
 
         Dask retries a task whose worker dies, but in the end blames all that were on that worker.
-        So each gets a last attempt, one at a time and on one worker.
+        So each gets a last attempt, alone and on one worker.
         """
         packed, paths = await asyncio.to_thread(pack, call)
         if self._needs.prepare and not self._prepare[0]:
@@ -248,9 +248,8 @@ class ClusterPool(Pool):
         paths, losses = paths + self._prepare[1], 0
         while losses < _ATTEMPTS:
             is_last = losses == _ATTEMPTS - 1
-            async with self._last_attempt if is_last else nullcontext():
+            async with self._attempt(alone=is_last):
                 usable = await self._usable_workers()
-                self._in_flight += 1
                 try:
                     reply = await self._run(packed, paths, retry, usable, pin=is_last)
                 except distributed.KilledWorker:
@@ -264,8 +263,6 @@ class ClusterPool(Pool):
                         losses += 1
                     await asyncio.sleep(0.1)
                     continue
-                finally:
-                    self._in_flight -= 1
             try:
                 return await self._result(reply)
             except Exception as error:
@@ -277,6 +274,23 @@ class ClusterPool(Pool):
                     notice = f"The worker at {reply.address} is left out: {error}"
                     self._cluster.warn_once(self._name + reply.address, notice)
         raise self._cluster.error or Crash("was lost with its Dask worker")
+
+    @asynccontextmanager
+    async def _attempt(self, *, alone: bool) -> AsyncIterator[None]:
+        """Count a call as in flight. With `alone`, wait for the others and let no more start."""
+        async with AsyncExitStack() as held:
+            await held.enter_async_context(self._gate)
+            while alone and self._in_flight:
+                self._call_ended.clear()
+                await self._call_ended.wait()
+            if not alone:
+                await held.aclose()
+            self._in_flight += 1
+            try:
+                yield
+            finally:
+                self._in_flight -= 1
+                self._call_ended.set()
 
     async def _run(
         self, packed: bytes, paths: list[str], retry: bool, usable: list[str], *, pin: bool
