@@ -12,25 +12,18 @@ import tempfile
 import time
 from pathlib import Path
 
-import msgspec
-from csbench.storage.rows import StoredClip
 from measure import measure, print_table
 
-from csbench.api.results import apply_scoring
+from csbench.api.publish import checked_scoring
 from csbench.conditions.scenarios import SCENARIOS
-from csbench.records import (
-    CLEAN,
-    AudioSource,
-    ConditionInfo,
-    Entry,
-    ProviderInfo,
-    Response,
-    Transcript,
-    Trial,
-)
+from csbench.records import CLEAN, AudioInfo, AudioSource, Clip, ConditionInfo, Response, Transcript
 from csbench.scoring.scorer import Scorer
 from csbench.scoring.settings import ScoringSettings
-from csbench.storage.opening import open_results
+from csbench.storage.opening import save_store
+from csbench.storage.trials import Trial
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from tests.support.store import store_of
 
 WORDS = """we need to check the plan before a meeting with our client about prices and delivery
 vamos revisar el contrato mañana por favor gracias equipo semana próxima cuenta pedido""".split()  # noqa: SIM905
@@ -40,33 +33,33 @@ def make_store(folder, clips, providers, conditions):
     """Each clip has four answers, from right to bad, which its trials share."""
     chance = random.Random(0)
     said = [chance.choices(WORDS, k=15) for _ in range(clips)]
+    audio = AudioInfo("a", 5000, "wav")
     stored = [
-        StoredClip(f"c{n}", "", 5000, AudioSource("none.wav"), ("en", "es"), {}, text(words))
+        Clip(f"c{n}", AudioSource("none.wav"), ("en", "es"), text(words), audio=audio)
         for n, words in enumerate(said)
     ]
     named = {CLEAN: ConditionInfo(CLEAN)}
     named |= {n: ConditionInfo(s.category) for n, s in list(SCENARIOS.items())[: conditions - 1]}
 
-    def entries(scorer):
+    def trials(scorer):
         for clip, words in zip(stored, said, strict=True):
             answers = []
             for share in (0.05, 0.15, 0.3, 0.6)[:conditions]:
                 heard = text(chance.choice(WORDS) if chance.random() < share else w for w in words)
                 scores = scorer.score(clip.reference, heard, clip.languages)[0]
-                answers.append((heard, msgspec.json.encode(scores)))
+                answers.append((heard, scores))
             for provider in range(providers):
                 for at, condition in enumerate(named):
-                    answer = answers[min(chance.randint(0, (at + 3) % 4 + provider), at, 3)]
+                    heard, scores = answers[min(chance.randint(0, (at + 3) % 4 + provider), at, 3)]
                     response = Response(b"{}", chance.uniform(300, 600) * (1 + provider), 2e9)
-                    trial = Trial(f"provider-{provider}", clip.id, condition)
-                    yield Entry(trial, None, {}, "", response, *answer)
+                    yield Trial(
+                        f"provider-{provider}", clip, condition, 0, None, scores, response, heard
+                    )
 
-    with open_results(folder, create=True) as results:
-        results.set_clips(stored)
-        results.set_setting("conditions", named)
-        for provider in range(providers):
-            results.set_provider(ProviderInfo(f"provider-{provider}", "openai", {}, "request"))
-        results.save(entries(Scorer(apply_scoring(results, ScoringSettings()))))
+    settings = ScoringSettings(normalizers=("spoken", "basic"))
+    results = store_of(folder, stored, trials(Scorer(settings)), named)
+    results.set_setting("scoring", checked_scoring(results, settings))
+    save_store(results)
 
 
 def text(words):
@@ -80,7 +73,6 @@ def seconds_to_use(page_file):
     """
     if not shutil.which("chromium"):
         return "–", "–"
-    sys.path.insert(0, str(Path(__file__).parents[1]))
     from tests.support.browser import chromium
 
     painted = """async (selector) => {

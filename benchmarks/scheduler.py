@@ -1,6 +1,8 @@
 """The main job against a slow server, beside a thread pool on the plain SDK.
 
 python benchmarks/scheduler.py [CLIPS [CONCURRENCY [DELAY_SECONDS]]]
+
+It is run on two-second WAV clips, and then on ten-second FLAC clips.
 """
 
 import json
@@ -15,8 +17,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.request import urlopen
 
+import numpy as np
 from measure import measure, print_table
 from slow_server import TEXT
+
+from csbench.audio.encode import to_flac
 
 # It checks nothing, caches nothing, scores nothing and writes nothing.
 THREAD_POOL = """
@@ -37,16 +42,21 @@ with ThreadPoolExecutor(int(sys.argv[2])) as pool:
 """
 
 
-def write_dataset(folder, url, clips):
+def write_dataset(folder, url, clips, kind="wav"):
     (folder / "csbench.toml").write_text(f'[providers.slow]\ntype = "openai"\nbase_url = "{url}"\n')
     (folder / "audio").mkdir()
     noise, rows = random.Random(0), []
     for number in range(clips):
-        with wave.open(str(folder / f"audio/{number}.wav"), "wb") as file:
-            file.setparams((1, 2, 16_000, 0, "NONE", ""))
-            file.writeframes(noise.randbytes(2 * 2 * 16_000))
+        path = folder / f"audio/{number}.{kind}"
+        if kind == "flac":  # quiet noise, which is about as large as speech
+            samples = np.random.default_rng(number).normal(0, 0.002, (1, 10 * 16_000))
+            path.write_bytes(to_flac(samples.astype(np.float32), 16_000))
+        else:
+            with wave.open(str(path), "wb") as file:
+                file.setparams((1, 2, 16_000, 0, "NONE", ""))
+                file.writeframes(noise.randbytes(2 * 2 * 16_000))
         text = TEXT.replace("roadmap", f"plan {number}")
-        rows.append({"file_name": f"audio/{number}.wav", "text": text, "languages": ["en", "es"]})
+        rows.append({"file_name": f"audio/{path.name}", "text": text, "languages": ["en", "es"]})
     (folder / "manifest.jsonl").write_text("\n".join(map(json.dumps, rows)))
     os.sync()
 
@@ -94,9 +104,11 @@ def slow_server(delay):
 
 
 def main(clips=5000, concurrency=128, delay=0.5):
-    with slow_server(delay) as url, tempfile.TemporaryDirectory() as scratch:
-        write_dataset(Path(scratch), url, clips)
-        compare(Path(scratch), url, clips, concurrency, delay)
+    for kind in ("wav", "flac"):
+        with slow_server(delay) as url, tempfile.TemporaryDirectory() as scratch:
+            write_dataset(Path(scratch), url, clips, kind)
+            print(f"{kind.upper()}: ", end="")
+            compare(Path(scratch), url, clips, concurrency, delay)
 
 
 if __name__ == "__main__":
