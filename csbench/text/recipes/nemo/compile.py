@@ -14,7 +14,7 @@ import pynini
 from pynini.lib import byte
 from pywrapfst import I_LABEL_SORTED, Arc
 
-from csbench.text.recipes.nemo.grammar import FEW_DIGITS, Classes
+from csbench.text.recipes.nemo.spans import FEW_DIGITS, Classes
 
 # NeMo weighs the arc into a class from 1.01 to 1.12, into punctuation 2.1 and into a plain word
 # 100. No other arc weighs as much as 1.

@@ -15,8 +15,7 @@ import pynini
 from pywrapfst import Arc
 
 from csbench.errors import StorageError
-from csbench.text.recipes.nemo.grammar import FEW_DIGITS, Classes
-from csbench.text.recipes.nemo.spans import WHITE_SPACE, Matcher
+from csbench.text.recipes.nemo.spans import FEW_DIGITS, WHITE_SPACE, Classes, Matcher
 
 _SPACES = re.compile(f"[{WHITE_SPACE}]+")
 # Tidying only closes up spaces beside punctuation. That changes words in one case: `five ' s`.

@@ -4,7 +4,6 @@ import logging
 import shutil
 from pathlib import Path
 
-import msgspec
 import platformdirs
 
 from csbench.errors import StorageError, missing_extra
@@ -14,26 +13,6 @@ log = logging.getLogger("csbench")
 NEMO_VERSION = "1.2.0"
 _LAYOUT = 2
 """Raised whenever the compiled files would differ."""
-
-FEW_DIGITS = 4
-"""For a span with no more digits than this, there is a smaller and quicker tagger."""
-
-
-class Classes(msgspec.Struct, frozen=True):
-    """For each class of token (dates, money and so on), an automaton of the text that it takes.
-
-    State `s` has the arcs from `offsets[s]` to `offsets[s + 1]` in `labels` and `targets`.
-    """
-
-    always_open: list[int]
-    """The gates to plain words and to punctuation."""
-    starts: list[int]
-    finals: dict[int, int]
-    """For each final state, the gate to its class: a label that the tagger reads to enter it."""
-    offsets: list[int]
-    labels: bytes
-    targets: bytes
-    """An array of C ints."""
 
 
 def grammar_folder() -> Path:

@@ -3,7 +3,7 @@
 import re
 from functools import cache, lru_cache
 
-from csbench.text.recipes.nemo.grammar import Classes
+import msgspec
 
 WHITE_SPACE = " \t\n\r\xa0"
 """All that NeMo takes for white space."""
@@ -14,6 +14,26 @@ _NEVER_PLAIN = re.compile("[0-9$€₩£¥#%]")
 _REMEMBERED = 100_000
 
 States = frozenset[int]
+
+FEW_DIGITS = 4
+"""For a span with no more digits than this, there is a smaller and quicker tagger."""
+
+
+class Classes(msgspec.Struct, frozen=True):
+    """For each class of token (dates, money and so on), an automaton of the text that it takes.
+
+    State `s` has the arcs from `offsets[s]` to `offsets[s + 1]` in `labels` and `targets`.
+    """
+
+    always_open: list[int]
+    """The gates to plain words and to punctuation."""
+    starts: list[int]
+    finals: dict[int, int]
+    """For each final state, the gate to its class: a label that the tagger reads to enter it."""
+    offsets: list[int]
+    labels: bytes
+    targets: bytes
+    """An array of C ints."""
 
 
 class Matcher:
