@@ -126,14 +126,17 @@ class Problem(Record, frozen=True):
 
 
 class AudioSource(Record, frozen=True):
-    """An audio file, or a stretch of one."""
+    """An audio file, or a stretch or a channel of one."""
 
     path: str
     start_ms: int = 0
     end_ms: int | None = None
+    channel: int | None = None
+    """Counted from 0. With None, all channels are mixed."""
 
     @property
     def is_whole(self) -> bool:
+        """True if it runs from the file's start to its end, on whichever channels."""
         return self.start_ms == 0 and self.end_ms is None
 
 

@@ -67,6 +67,10 @@ class Container:
         return int(self._stream.codec_context.sample_rate)
 
     @property
+    def channels(self) -> int:
+        return int(self._stream.codec_context.channels)
+
+    @property
     def stated_ms(self) -> int | None:
         """The length that the header states, which may be a guess."""
         return int(self._av.duration) // 1000 if self._av.duration else None

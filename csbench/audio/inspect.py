@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from csbench.audio.flac import intact_flac_ms
 from csbench.audio.identity import SMALL_BYTES, file_hash
+from csbench.errors import AudioError
 from csbench.records import AudioInfo, AudioSource
 
 
@@ -30,6 +31,15 @@ def inspect(source: AudioSource, audio_hash: str) -> AudioInfo:
     from csbench.audio.decode import decode_through  # only what needs PyAV pays for importing it
 
     return AudioInfo(audio_hash, *decode_through(source))
+
+
+def channel_count(path: str) -> int:
+    """Return how many channels a file has, or 0 if it can't be opened."""
+    from csbench.audio.container import opened
+
+    with suppress(AudioError), opened(AudioSource(path), None) as container:
+        return container.channels
+    return 0
 
 
 def _read_if_small(path: str) -> bytes | None:

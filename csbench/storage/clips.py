@@ -13,7 +13,7 @@ from more_itertools import chunked
 from msgspec.structs import replace
 
 from csbench.files import relative_path
-from csbench.records import AudioSource, Clip, Record, Transcript
+from csbench.records import Clip, Record, Transcript
 from csbench.scoring.languages import languages_of
 from csbench.storage.names import FolderNames
 from csbench.storage.trials import clip_row, to_clip, to_json
@@ -169,4 +169,4 @@ def _moved(clip: Clip, move: Callable[[str], str]) -> Clip:
         return clip
     folder, name = os.path.split(source.path)
     path = f"{move(folder or '.')}/{name}".removeprefix("./")
-    return replace(clip, source=AudioSource(path, source.start_ms, source.end_ms))
+    return replace(clip, source=replace(source, path=path))
