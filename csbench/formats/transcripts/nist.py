@@ -1,14 +1,18 @@
-"""NIST's formats: TRN, STM, CTM and RTTM."""
+"""NIST's formats: TRN, STM, CTM, RTTM and UEM."""
 
 import logging
 import re
-from collections.abc import Callable
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import TypeVar
 
-import msgspec
+from msgspec.structs import replace
 
 from csbench.errors import InputError
-from csbench.formats.files import TextFile
+from csbench.formats.files import TextFile, reading
+from csbench.formats.folders import visible_files, without_audio_extension
 from csbench.formats.row import to_milliseconds
 from csbench.formats.timed import from_words, in_time_order, seconds, span
 from csbench.formats.transcripts.document import Document
@@ -91,7 +95,7 @@ def read_ctm(file: TextFile, problems: list[str]) -> list[Document]:
     for name, lines, where in _by_recording(file, problems, _ctm_word):
         words = [word for _, word in lines]
         if len({channel for channel, _ in lines}) > 1:  # a call, with a side on each channel
-            words = [msgspec.structs.replace(w, speaker=w.speaker or side) for side, w in lines]
+            words = [replace(w, speaker=w.speaker or side) for side, w in lines]
         words.sort(key=lambda word: word.start_ms or 0)
         spoken = (word for word in words if word.text not in _CTM_NO_WORD)
         documents.append(Document(name, from_words(spoken), origin=where))
@@ -134,6 +138,53 @@ def _rttm_turn(line: str, where: str) -> tuple[str, Segment] | None:
         )
     start = seconds(cells[3], where)
     return cells[1], Segment("", start, start + seconds(cells[4], where), None, cells[7])
+
+
+def with_uem(
+    documents: Mapping[str, Document], path: Path, problems: list[str]
+) -> dict[str, Document]:
+    """Return the references with the stretches that a UEM file, or a folder of them, gives DER.
+
+    A reference with speakers' turns that the UEM leaves out is a problem: it could be meant to
+    count in whole or not at all.
+    """
+    stretches: dict[str, list[Segment]] = defaultdict(list)
+    before = len(problems)
+    try:
+        with reading(path):
+            is_folder = path.is_dir()
+        for file in visible_files(path) if is_folder else [path]:
+            if not is_folder or ".uem" in file.name.lower():
+                for name, listed, _ in _by_recording(TextFile(file), problems, _uem_stretch):
+                    stretches[_loosely(name)] += listed
+    except InputError as error:
+        problems.append(str(error))
+    limited, missing = dict(documents), []
+    for name, document in documents.items():
+        transcript = document.transcript
+        if listed := stretches.get(_loosely(name), []):
+            transcript = replace(transcript, evaluated=in_time_order(listed))
+            limited[name] = replace(document, transcript=transcript)
+        elif {"speakerLabels", "timestamps"} <= set(transcript.capabilities()):
+            missing.append(name)
+    if len(problems) == before and (missing or limited == documents):
+        problems.append(
+            f"{path}: it has no line for {', '.join(map(repr, (missing or [*documents])[:5]))}. "
+            "Add the stretches to score, or leave those recordings out of the reference"
+        )
+    return limited
+
+
+def _uem_stretch(line: str, where: str) -> tuple[str, Segment]:
+    cells = line.split()
+    if len(cells) != 4:
+        raise InputError(f"{where}: a UEM line is: recording channel start end")
+    start, end = span(seconds(cells[2], where), seconds(cells[3], where), where)
+    return cells[0], Segment("", start, end, channel=cells[1])
+
+
+def _loosely(name: str) -> str:
+    return unicodedata.normalize("NFC", without_audio_extension(name)).casefold()
 
 
 def _by_recording(
