@@ -1,12 +1,14 @@
 """Reading a text file, with errors that name the file and the line."""
 
 import codecs
+import gzip
 import io
 import os
 import re
 import select
 import stat
 import sys
+import zlib
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,21 +17,24 @@ from itertools import islice
 from pathlib import Path
 
 from csbench.errors import InputError
-from csbench.formats.limits import LARGEST_TEXT, LONGEST_LINE, MB, PIPE_SECONDS
+from csbench.formats.limits import LARGEST_TEXT, LONGEST_LINE, PIPE_SECONDS, check_size
+from csbench.formats.options import current_reading
 
 _BLOCK = 1 << 18  # bytes
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 class TextFile:
-    """A UTF-8 file, with or without a byte-order mark, and with any line ending.
+    """A text file in any common encoding, with any line ending, and gzipped or not.
 
     It may be a pipe, or too large to hold, so it can be gone through only once. Pass `keep=True`
     to look ahead: what was read will then be given again.
     """
 
     def __init__(self, path: Path, largest: int = LARGEST_TEXT) -> None:
-        self.path = path
+        self.path = without_gz(path)
+        """Its name tells the format and the id."""
+        self.location = path
         self.name = str(path)
         self._unread = _decoded(path, largest)
         self._kept: deque[str] = deque()
@@ -72,6 +77,15 @@ class TextFile:
         return next(filter(None, map(str.lstrip, self.blocks(keep=True))), "")
 
 
+def without_gz(path: Path) -> Path:
+    """Return the path that a file would have once unzipped.
+
+    >>> without_gz(Path("cuts.jsonl.gz")).name
+    'cuts.jsonl'
+    """
+    return path.with_suffix("") if path.name.endswith((".gz", ".GZ")) else path
+
+
 def read_text(path: Path, largest: int) -> str:
     return "\n".join(TextFile(path, largest).lines())
 
@@ -108,34 +122,68 @@ def _cleaned(line: str) -> str:
 
 
 def _decoded(path: Path, largest: int) -> Iterator[str]:
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")(), True)
-    line = 1
-    for data in _bytes(path, largest):
+    """Yield the text in blocks. It is UTF-8 unless the first block that isn't ASCII says otherwise."""
+    named = without_gz(path)
+    current_reading().formats[named.suffix.lower() or named.name] += 1
+    encoding, is_settled, line = "UTF-8", False, 1
+    decoder = codecs.getincrementaldecoder("utf-8-sig")()
+    newlines = io.IncrementalNewlineDecoder(None, True)
+    blocks = _bytes(path, largest)
+    for data in blocks:
+        if not is_settled and not (data.isascii() and b"\0" not in data):
+            is_settled, data = True, data + next(blocks)  # so that no character is cut short
+            if not _is_utf8(data):
+                encoding = _encoding(data, path)
+                decoder = codecs.getincrementaldecoder(encoding)()
         try:
-            text = decoder.decode(data, final=not data)
-        except UnicodeDecodeError as error:
-            line += error.object.count(b"\n", 0, error.start)
-            raise InputError(f"{path}:{line}: this is not UTF-8; save the file as UTF-8") from None
-        if "\0" in text:  # UTF-16 can pass for UTF-8 with a zero between the letters
+            text = newlines.decode(decoder.decode(data, final=not data), final=not data)
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                line += error.object.count(b"\n", 0, error.start)
+            raise InputError(
+                f"{path}:{line}: this is not {encoding}; save the file as UTF-8"
+            ) from None
+        if "\0" in text:
             line += text.count("\n", 0, text.index("\0"))
             raise InputError(f"{path}:{line}: text holds no NUL characters; save the file as UTF-8")
         line += text.count("\n")
         yield text
 
 
+def _is_utf8(data: bytes) -> bool:
+    """Tell whether it is UTF-8, even if damaged: read as anything else, every accent would change."""
+    if b"\0" in data:  # UTF-16 can pass for UTF-8 with a zero between the letters
+        return False
+    text = data.decode(errors="ignore")
+    invalid = len(data) - len(text.encode())
+    return invalid <= len(text) - len(text.encode("ascii", "ignore"))
+
+
+def _encoding(data: bytes, path: Path) -> str:
+    """Return the encoding of some text, and say what it is, with a word to check it by."""
+    import chardet
+
+    name = chardet.detect(data, max_bytes=len(data), prefer_superset=True)["encoding"] or "UTF-8"
+    word = re.search(r"[^\W\d_]{0,12}[^\0-\x7f\ufeff]\w{0,12}", data.decode(name, "ignore"))
+    shown = f", as in {word[0]!r}. If that is wrong, save it as UTF-8" if word else ""
+    current_reading().remarks[f"{path} is read as {name}{shown}."] = None
+    return name
+
+
 def _bytes(path: Path, largest: int) -> Iterator[bytes]:
-    """Yield the file in blocks, and then an empty one."""
+    """Yield the file in blocks, unzipped if need be, and then two empty ones."""
     with reading(path), open(path, "rb", opener=_open_with_timeout) as file:
         about, size = os.fstat(file.fileno()), 0
-        while data := file.read(_BLOCK):
-            if max(about.st_size, size := size + len(data)) > largest:
-                raise InputError(
-                    f"{path}: it is over {largest // MB:,} MB, the limit for such a file"
-                )
-            yield data
+        stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+        try:
+            while data := stream.read(_BLOCK):
+                check_size(max(about.st_size, size := size + len(data)), largest, path)
+                yield data
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(f"{path}: it can't be unzipped ({error})") from None
         if stat.S_ISFIFO(about.st_mode) and not size:
             raise InputError(f"{path}: this is a pipe, and nothing was written to it")
-        yield b""
+        yield from (b"", b"")
 
 
 def _open_with_timeout(path: str, flags: int) -> int:

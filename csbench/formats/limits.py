@@ -35,5 +35,10 @@ def check_length(characters: int, where: object) -> None:
         )
 
 
+def check_size(size: int, largest: int, where: object) -> None:
+    if size > largest:
+        raise InputError(f"{where}: it is over {largest // MB:,} MB, the limit for such a file")
+
+
 def too_deep(where: object) -> InputError:
     return InputError(f"{where}: it is nested too deeply; the limit is {DEEPEST} levels")
