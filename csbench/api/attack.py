@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from csbench.api import AnyPath
-from csbench.api.arguments import check_counts, make_catalog
+from csbench.api.arguments import Columns, check_counts, make_catalog, read_options
 from csbench.api.config import load_config
 from csbench.attacks.jobs import VERSION, Utterance, Work
 from csbench.attacks.schedule import run_pgd, run_universal
@@ -43,6 +43,7 @@ async def attack(
     manifest: AnyPath | None = None,
     *,
     ground_truth: AnyPath | None = None,
+    columns: Columns | None = None,
     name: str | None = None,
     steps: int | None = None,
     epochs: int | None = None,
@@ -69,7 +70,8 @@ async def attack(
     key = f"{method}-{_label(name, str(model))}"
     problems: list[str] = []
     references = settings.optional_path(ground_truth, "ground_truth")
-    clips = read_dataset(settings.path(manifest, "manifest"), references, problems)[:limit]
+    options = read_options(settings, columns)
+    clips = read_dataset(settings.path(manifest, "manifest"), references, problems, options)[:limit]
     # A cache that is named here gets the attack, even if another place has one of that name.
     folder = AttackFolder((catalog.attacks.homes[0] if cache else catalog.attacks) / key)
     async with open_pool(settings.cluster(cluster)) as pool:

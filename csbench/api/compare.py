@@ -2,13 +2,14 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 from msgspec.structs import replace
 
 from csbench.api import AnyPath
+from csbench.api.arguments import Columns, read_options
 from csbench.api.config import load_config
 from csbench.api.publish import Summary, checked_scoring, publish
 from csbench.api.scoring_options import (
@@ -19,7 +20,14 @@ from csbench.api.scoring_options import (
 )
 from csbench.errors import DatasetError, InputError, counted, first_few
 from csbench.files import relative_path, storage_errors
+from csbench.formats.columns import check_found, chosen_columns
+from csbench.formats.ids import in_another_case
+from csbench.formats.lines import check_not_aligned, paired_lines, read_lines
+from csbench.formats.options import Reading, ReadOptions, following
+from csbench.formats.sides import check_not_a_copy, check_two_columns
+from csbench.formats.transcripts.nist import with_uem
 from csbench.formats.transcripts.read import Document, read_transcripts
+from csbench.formats.understood import Census, how_read
 from csbench.records import Clip, Transcript
 from csbench.runner.scoring import set_scoring
 from csbench.runner.transcripts import PoolIfWorthIt, add_transcripts
@@ -27,7 +35,6 @@ from csbench.storage.clips import Origin
 from csbench.storage.opening import holds_comparison, reserved, save_store, scratch_store
 from csbench.storage.results import STORE, Results
 from csbench.storage.views import protect_inputs
-from csbench.text.languages import language_codes
 
 log = logging.getLogger("csbench")
 
@@ -35,10 +42,21 @@ Source = AnyPath | Mapping[str, str | Transcript]
 """A file, a folder, or texts by id."""
 
 
+class _Side(NamedTuple):
+    """The references, or one system's transcripts."""
+
+    path: Path | None
+    documents: dict[str, Document]
+    how: Reading
+
+
 def compare(
     reference: Source,
     *hypotheses: Source,
     languages: str | Sequence[str] = (),
+    columns: Columns | None = None,
+    lines: bool | None = None,
+    uem: AnyPath | None = None,
     output: AnyPath | None = None,
     config: AnyPath | None = None,
     **options: Unpack[ScoringOptions],
@@ -51,6 +69,10 @@ def compare(
         reference: A file or a folder of transcripts, or a dictionary of texts by id.
         *hypotheses: One of the same for each system, which is named after its file or folder.
         languages: Those spoken, such as `"en,es"`. By default, the reference's own.
+        columns: The header of each field's column, such as `{"text": "Gold", "hypothesis": "ASR"}`.
+        lines: True pairs two text files line by line, and False reads each as one transcript. By
+            default, files that could be either are refused.
+        uem: A UEM file, with the stretches that DER is scored on.
         output: A results folder to write, which `write_report`, `gate` and the rest can read.
         config: The settings file.
         **options: How to score: see `ScoringOptions`.
@@ -59,7 +81,17 @@ def compare(
     >>> summary.systems[0].wer.errors, summary.systems[0].wer.reference_length
     (1, 3)
     """
-    return compare_into_store(reference, hypotheses, languages, output, config, **options)[0]
+    return compare_into_store(
+        reference,
+        hypotheses,
+        languages,
+        output,
+        config,
+        columns=columns,
+        lines=lines,
+        uem=uem,
+        **options,
+    )[0]
 
 
 def compare_into_store(
@@ -68,21 +100,45 @@ def compare_into_store(
     languages: str | Sequence[str],
     output: AnyPath | None,
     config: AnyPath | None,
+    *,
+    columns: Columns | None = None,
+    lines: bool | None = None,
+    uem: AnyPath | None = None,
     **options: Unpack[ScoringOptions],
 ) -> tuple[Summary, Results]:
     """As `compare`, and return the store too, which has the texts."""
-    settings = scoring_settings(options, load_config(config))
+    configured = load_config(config)
+    settings = scoring_settings(options, configured)
+    reading = replace(read_options(configured, columns, languages, ()), lines=bool(lines))
     if output or settings.normalizers[0] == "spoken":
         settings = side_by_side(settings)
     results = scratch_store(Path(output or "."))
     with PoolIfWorthIt(settings) as workers, storage_errors("the temporary folder"):
         workers.expect(sum(map(_size, [reference, *hypotheses])))
-        clips, heard = _read_all(reference, hypotheses, language_codes(languages))
+        said, systems = _read_all(reference, hypotheses, reading, uem)
+        seen = (header for side in (said, *systems.values()) for header in side.how.headers)
+        check_found(chosen_columns(columns or {}), seen)
+        heard = {
+            name: _paired(name, said, each, may_be_lines=lines is None)
+            for name, each in systems.items()
+        }
+        clips = [
+            Clip(
+                key,
+                languages=reading.languages or each.languages,
+                reference=each.transcript,
+                fields=each.fields,
+            )
+            for key, each in said.documents.items()
+        ]
+        _say_what_was_read(clips, said, systems.values())
+        origin = _origin(said, reading, results.folder)
+        del said, systems
         set_scoring(results, settings, is_kept=bool(output))
         add_transcripts(results, clips, heard, settings, workers)
     del clips, heard
     results.set_setting("scoring", settings := checked_scoring(results, settings))
-    results.set_setting("dataset", _origin(reference, results.folder))
+    results.set_setting("dataset", origin)
     if not output:
         return replace(publish(results, settings, None), folder=None), results
     from csbench.report.write import ReportSettings
@@ -98,67 +154,116 @@ def compare_into_store(
 
 
 def _read_all(
-    reference: Source, hypotheses: Sequence[Source], languages: tuple[str, ...]
-) -> tuple[list[Clip], dict[str, dict[str, Transcript]]]:
-    """The clips, and each system's transcripts by clip id."""
+    reference: Source, hypotheses: Sequence[Source], options: ReadOptions, uem: AnyPath | None
+) -> tuple[_Side, dict[str, _Side]]:
+    """Return the references, and each system's transcripts by its name."""
     problems: list[str] = []
-    references = _read(reference, problems, hypothesis=False)
     sources = dict(zip(_names(hypotheses), hypotheses, strict=True))
-    read = {name: _read(each, problems, hypothesis=True) for name, each in sources.items()}
+    twins = [name for name, each in sources.items() if _is_same_file(each, reference)]
+    said = _read(reference, options, problems, hypothesis=False, has_both_sides=bool(twins))
+    systems = {
+        name: _read(each, options, problems, hypothesis=True) for name, each in sources.items()
+    }
+    if uem and not problems:
+        said = said._replace(documents=with_uem(said.documents, Path(uem), problems))
     if problems:
         raise DatasetError(problems)
-    clips = [
-        Clip(
-            key,
-            languages=languages or each.languages,
-            reference=each.transcript,
-            fields=each.fields,
-        )
-        for key, each in references.items()
-    ]
-    return clips, {name: _paired(name, references, each) for name, each in read.items()}
+    if not said.documents and said.path:
+        raise InputError(f"{said.path}: it holds no transcripts")
+    for name, heard in systems.items():
+        if name in twins:
+            check_two_columns(said.path, said.how, heard.how)
+        if options.lines and heard.path:
+            kept = paired_lines(said.documents, said.how.blank, heard.documents, heard.path)
+            systems[name] = heard._replace(documents=kept)
+    return said, systems
 
 
-def _origin(reference: Source, folder: Path) -> Origin:
-    """`score` reads the references again from where they are."""
-    if isinstance(reference, Mapping):
+def _read(
+    source: Source,
+    options: ReadOptions,
+    problems: list[str],
+    *,
+    hypothesis: bool,
+    has_both_sides: bool = False,
+) -> _Side:
+    with following(Reading(options.columns, has_both_sides)) as how:
+        if not isinstance(source, Mapping):
+            path = Path(source)
+            if options.lines:
+                return _Side(path, read_lines(path, hypothesis=hypothesis), how)
+            return _Side(path, read_transcripts(path, problems, hypothesis=hypothesis), how)
+    if options.lines:
+        raise InputError("lines=True is for files: a dictionary has its own ids")
+    return _Side(
+        None, {key: Document(key, as_transcript(text)) for key, text in source.items()}, how
+    )
+
+
+def _is_same_file(first: Source, second: Source) -> bool:
+    if isinstance(first, Mapping) or isinstance(second, Mapping):
+        return False
+    return Path(first).is_file() and Path(second).is_file() and Path(first).samefile(second)
+
+
+def _say_what_was_read(clips: list[Clip], said: _Side, systems: Iterable[_Side]) -> None:
+    if not log.isEnabledFor(logging.INFO):
+        return
+    census = Census(clips=len(said.how.blank))
+    census.add(clips)
+    lines = census.lines() + how_read(said.path, said.how, "text")
+    lines += (line for each in systems for line in how_read(each.path, each.how, "hypothesis"))
+    for line in dict.fromkeys(lines):
+        log.info("%s", line)
+
+
+def _origin(said: _Side, options: ReadOptions, folder: Path) -> Origin:
+    """`score` reads the references again from where they are, and from the same column."""
+    if said.path is None:
         return Origin("reference")
-    place = relative_path(Path(reference).resolve(), folder.resolve())
-    return Origin(_names([reference])[0], corrections=place)
+    if said.how.has_both_sides and (header := next(iter(said.how.used.get("text", ())), None)):
+        options = replace(options, columns=options.columns | {"text": header})
+    place = relative_path(said.path.resolve(), folder.resolve())
+    return Origin(_names([said.path])[0], corrections=place, options=options)
 
 
-def _paired(
-    name: str, references: Mapping[str, Document], documents: Mapping[str, Document]
-) -> dict[str, Transcript]:
-    """Two single texts are a pair, if either has no id but its file's name."""
+def _paired(name: str, said: _Side, heard: _Side, *, may_be_lines: bool) -> dict[str, Transcript]:
+    """Return a system's transcripts by clip id, and name the ids that have no partner.
+
+    Two single texts are a pair, if either has no id but its file's name.
+    """
+    references, documents = said.documents, heard.documents
     if len(references) == len(documents) == 1:
-        [said], [heard] = references.values(), documents.values()
-        if said.named_after_file or heard.named_after_file:
-            return {said.id: heard.transcript}
-    if references.keys().isdisjoint(documents):
-        raise InputError(
-            f"no id of {name} ({first_few(documents)}) is in the reference "
-            f"({first_few(references)})"
-        )
-    if references.keys() != documents.keys():
-        for ids, fate in (
+        [first], [second] = references.values(), documents.values()
+        if first.named_after_file or second.named_after_file:
+            is_plain = all(
+                d.named_after_file and not d.transcript.segments for d in (first, second)
+            )
+            if may_be_lines and is_plain and said.path and heard.path and not said.how.headers:
+                check_not_aligned(said.path, heard.path)
+            documents = {first.id: second}
+    if not references or references.keys() != documents.keys():
+        if ids := in_another_case(documents, references):
+            documents = {ids.get(key, key): each for key, each in documents.items()}
+        if references.keys().isdisjoint(documents):
+            raise InputError(
+                f"no id of {name} ({first_few(documents)}) is in the reference "
+                f"({first_few(references)})"
+            )
+        known = {*references, *said.how.blank}
+        for strays, fate in (
             (
                 [key for key in references if key not in documents],
                 "no transcript, so counted as failed",
             ),
-            ([key for key in documents if key not in references], "no reference, so left out"),
+            ([key for key in documents if key not in known], "no reference, so left out"),
         ):
-            if ids:
+            if strays:
                 log.warning(
-                    "%s: %s with %s: %s.", name, counted(len(ids), "id"), fate, first_few(ids)
+                    "%s: %s with %s: %s.", name, counted(len(strays), "id"), fate, first_few(strays)
                 )
+    check_not_a_copy(heard.path, references, documents, heard.how)
     return {key: each.transcript for key, each in documents.items()}
-
-
-def _read(source: Source, problems: list[str], *, hypothesis: bool) -> dict[str, Document]:
-    if isinstance(source, Mapping):
-        return {key: Document(key, as_transcript(text)) for key, text in source.items()}
-    return read_transcripts(Path(source), problems, hypothesis=hypothesis)
 
 
 def _size(source: Source) -> int:

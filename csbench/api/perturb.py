@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from csbench.api import AnyPath
-from csbench.api.arguments import check_counts, choose_conditions
+from csbench.api.arguments import Columns, check_counts, choose_conditions, read_options
 from csbench.api.config import load_config
 from csbench.audio.scratch import scratch_folder
 from csbench.conditions.condition import Condition
@@ -67,6 +67,7 @@ async def perturb(
     output: AnyPath,
     *,
     ground_truth: AnyPath | None = None,
+    columns: Columns | None = None,
     cache: AnyPath | None = None,
     cluster: str | None = None,
     config: AnyPath | None = None,
@@ -81,6 +82,7 @@ async def perturb(
         conditions: Such as `gnoise:3`, `gnoise` for every severity, or the suite `srb`.
         output: A folder that is new or empty, or holds an earlier try at the same work.
         ground_truth: References that outrank the dataset's.
+        columns: The header of each field's column, such as `{"audio": "Recording"}`.
         cache: The folder that attacks are read from.
         cluster: The address of a Dask scheduler, whose workers do the rendering.
         config: The settings file.
@@ -97,7 +99,8 @@ async def perturb(
     catalog, chosen = choose_conditions(conditions, settings, cache, twins=False)
     problems: list[str] = []
     references = settings.optional_path(ground_truth, "ground_truth")
-    clips = read_dataset(settings.path(manifest, "manifest"), references, problems)
+    options = read_options(settings, columns)
+    clips = read_dataset(settings.path(manifest, "manifest"), references, problems, options)
     async with open_pool(settings.cluster(cluster)) as pool:
         with scratch_folder() as scratch, Cache(scratch) as store:
             clips = await checked_clips(clips, store, pool, problems)

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 from typing import Any, Literal, Unpack, overload
 
 from csbench.api import AnyPath
-from csbench.api.arguments import as_list, check_counts, choose_conditions
+from csbench.api.arguments import Columns, as_list, check_counts, choose_conditions, read_options
 from csbench.api.config import Config, load_config
 from csbench.api.publish import Summary, checked_scoring, publish
 from csbench.api.scoring_options import ScoringOptions, scoring_settings, side_by_side
@@ -39,6 +39,9 @@ async def run(  # type: ignore[misc]
     quality: bool = False,
     quality_model: AnyPath | None = None,
     ground_truth: AnyPath | None = None,
+    columns: Columns | None = None,
+    languages: str | Sequence[str] | None = None,
+    channels: str | Sequence[str] | None = None,
     concurrency: int | None = None,
     output: AnyPath | None = None,
     cache: AnyPath | None = None,
@@ -68,6 +71,10 @@ async def run(  # type: ignore[misc]
         quality_model: A DNSMOS-C checkpoint to score that with.
         ground_truth: References that outrank the dataset's. The results folder remembers the
             choice, and `""` ends it.
+        columns: The header of each field's column, such as `{"audio": "Recording"}`.
+        languages: Those spoken in every clip, such as `"en,es"`. By default, the dataset's own.
+        channels: The role on each channel, such as `"agent,customer"`, to make each a clip. The
+            results folder remembers this and the two before it, and `""` ends each.
         concurrency: The most requests in flight, for each provider.
         output: The results folder. Runs accumulate in it.
         cache: The folder that keeps every response.
@@ -98,6 +105,8 @@ async def run(  # type: ignore[misc]
     wants_quality = quality or quality_model or settings.run.quality or not specs
     checkpoint = settings.optional_path(quality_model, "quality_model")
     catalog, chosen = choose_conditions(conditions or settings.run.conditions, settings, cache)
+    reading = read_options(settings, columns, languages, channels)
+    given = {"columns": columns, "languages": languages, "channels": channels}
     setup = Setup(
         dataset=DatasetOptions(
             settings.path(manifest, "manifest"),
@@ -105,6 +114,10 @@ async def run(  # type: ignore[misc]
             settings.optional_path(None, "ground_truth"),
             drops_choice=ground_truth is not None,
             scenario=scenario,
+            reading=reading,
+            dropped=frozenset(
+                name for name in given if given[name] is not None and not getattr(reading, name)
+            ),
         ),
         limit=limit,
         providers=specs,

@@ -8,6 +8,46 @@ import click
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+
+def _only_one(
+    context: click.Context, option: click.Parameter, given: tuple[str, ...]
+) -> str | None:
+    """click would keep the last of several, and drop the others in silence."""
+    if len(set(given)) > 1:
+        raise click.BadParameter("give only one. To use several, list all their rows in one file")
+    return given[0] if given else None
+
+
+def _or_none(
+    context: click.Context, option: click.Parameter, given: tuple[str, ...]
+) -> tuple[str, ...] | None:
+    return given or None
+
+
+manifest = click.option(
+    "--manifest",
+    metavar="PATH",
+    multiple=True,
+    callback=_only_one,
+    help="The clips.  [default: data/manifest.json]",
+)
+columns = click.option(
+    "--column",
+    "columns",
+    metavar="FIELD=HEADER",
+    multiple=True,
+    callback=_or_none,
+    help="The column that gives audio, text, hypothesis, id, start, end, channel or another field."
+    " Repeatable.",
+)
+languages = click.option(
+    "--language",
+    "languages",
+    metavar="en,es",
+    multiple=True,
+    callback=_or_none,
+    help="The languages spoken.  [default: the files' own, else English]",
+)
 config = click.option("--config", metavar="FILE", help="Settings.  [default: csbench.toml]")
 cache = click.option("--cache", metavar="DIR", help="Where responses are kept.  [default: cache]")
 cluster = click.option(
@@ -21,6 +61,8 @@ ground_truth = click.option(
     "--groundTruth",
     "ground_truth",
     metavar="PATH",
+    multiple=True,
+    callback=_only_one,
     help="References, as a folder or a file.  [default: ground-truth beside the manifest]",
 )
 embed_audio = click.option(

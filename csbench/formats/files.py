@@ -122,7 +122,7 @@ def _cleaned(line: str) -> str:
 
 
 def _decoded(path: Path, largest: int) -> Iterator[str]:
-    """Yield the text in blocks. It is UTF-8 unless the first block that isn't ASCII says otherwise."""
+    """Yield the text in blocks. The first that isn't ASCII decides the encoding."""
     named = without_gz(path)
     current_reading().formats[named.suffix.lower() or named.name] += 1
     encoding, is_settled, line = "UTF-8", False, 1
@@ -131,8 +131,8 @@ def _decoded(path: Path, largest: int) -> Iterator[str]:
     blocks = _bytes(path, largest)
     for data in blocks:
         if not is_settled and not (data.isascii() and b"\0" not in data):
-            is_settled, data = True, data + next(blocks)  # so that no character is cut short
-            if not _is_utf8(data):
+            is_settled, more = True, next(blocks)
+            if not _is_utf8(data := data + more, is_all=not more):
                 encoding = _encoding(data, path)
                 decoder = codecs.getincrementaldecoder(encoding)()
         try:
@@ -150,12 +150,12 @@ def _decoded(path: Path, largest: int) -> Iterator[str]:
         yield text
 
 
-def _is_utf8(data: bytes) -> bool:
-    """Tell whether it is UTF-8, even if damaged: read as anything else, every accent would change."""
+def _is_utf8(data: bytes, *, is_all: bool) -> bool:
+    """Tell whether it is UTF-8, even if damaged: another reading would spoil every accent."""
     if b"\0" in data:  # UTF-16 can pass for UTF-8 with a zero between the letters
         return False
-    text = data.decode(errors="ignore")
-    invalid = len(data) - len(text.encode())
+    text, length = codecs.utf_8_decode(data, "ignore", is_all)
+    invalid = length - len(text.encode())
     return invalid <= len(text) - len(text.encode("ascii", "ignore"))
 
 

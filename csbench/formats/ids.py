@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Container, Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Container, Iterable, Sequence
 from posixpath import normpath
 
 from csbench.errors import InputError, is_unicode
@@ -82,6 +83,26 @@ def id_after_audio(path: str, shared: Container[str]) -> str:
 def with_offset(name: str, offset_ms: int) -> str:
     """Return the id of a stretch of the audio that has this id."""
     return f"{name}_{offset_ms}ms" if offset_ms else name
+
+
+def in_another_case(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
+    """Return the known id for each name that differs only in case from it, and from no other.
+
+    >>> in_another_case(["UTT1", "utt2", "AB"], ["utt1", "utt2", "ab", "Ab"])
+    {'UTT1': 'utt1'}
+    """
+    given = dict.fromkeys(names)
+    if not (strays := [name for name in given if name not in known]):
+        return {}
+    folded = {name.casefold(): name for name in known}
+    uses = Counter(map(str.casefold, known)) + Counter(map(str.casefold, strays))
+    return {
+        name: match
+        for name in strays
+        if (match := folded.get(name.casefold()))
+        and uses[name.casefold()] == 2
+        and match not in given
+    }
 
 
 def _stem(written: str) -> str:

@@ -24,7 +24,14 @@ TEXT = (
 PREDICTION = ("pred_text", "hypothesis", "hyp", "prediction", "pred")
 LANGUAGES = ("languagePair", "languages", "language", "lang", "locale")
 
+SILENCE = "[silence]"
+"""The text of a clip in which nothing is said. A blank cell is only not filled in."""
+
 _DECIMAL_COMMA = re.compile(r"(?![1-9]\d{0,2},\d{3}$)\d+,\d+")
+
+
+class Cells(dict[str, Any]):
+    """A table's row with blank cells. They are None, which unlike JSON's null is no mistake."""
 
 
 class Row:
@@ -41,6 +48,7 @@ class Row:
         if not isinstance(data, dict):
             raise InputError(f"{where}: expected an object with named fields, not {data!r:.40}")
         self.where = where
+        self.has_blanks = type(data) is Cells
         self._data: Json = dict(data)
         self._columns = columns(tuple(data))
 
@@ -76,17 +84,17 @@ class Row:
             return value
         raise self.error(f"{names[0]!r} should be a list, not {value!r:.40}")
 
-    def audio(self) -> str | None:
+    def audio(self, names: tuple[str, ...] = AUDIO) -> str | None:
         """Take the audio's path. Hugging Face exports it as `{"path": ...}`."""
-        value = self.take(*AUDIO)
+        value = self.take(*names)
         if isinstance(value, dict):
             value = value.get("path")
         if value is not None and (not isinstance(value, str) or "\0" in value):
             raise self.error(f"the audio should be the path of a file, not {value!r:.40}")
         return (value or "").strip().replace("\\", "/") or None
 
-    def languages(self) -> tuple[str, ...]:
-        value = self.take(*LANGUAGES)
+    def languages(self, names: tuple[str, ...] = LANGUAGES) -> tuple[str, ...]:
+        value = self.take(*names)
         if isinstance(value, str):
             return language_codes(value)
         tags = value or []
@@ -120,11 +128,14 @@ class Columns(dict[tuple[str, ...], list[str]]):
     """For a field's possible names, those that rows of one shape have, as they write them."""
 
     def __init__(self, written: tuple[str, ...]) -> None:
+        self._exact = frozenset(written)
         self._written = {plain_name(name): name for name in written}
 
     def __missing__(self, names: tuple[str, ...]) -> list[str]:
         present = filter(self._written.__contains__, map(plain_name, names))
-        return self.setdefault(names, [self._written[name] for name in present])
+        is_exact = self._exact.issuperset(names)  # `Text` may stand beside `text`
+        found = list(names) if is_exact else [self._written[name] for name in present]
+        return self.setdefault(names, found)
 
 
 columns = lru_cache(maxsize=256)(Columns)

@@ -6,6 +6,7 @@ from pathlib import Path
 from csbench.errors import InputError
 from csbench.formats.files import reading
 from csbench.formats.limits import LARGEST_ROWS, check_size
+from csbench.formats.options import current_reading
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
@@ -16,6 +17,7 @@ def read_sheets(path: Path) -> dict[str, list[list[str]]]:
 
     from python_calamine import CalamineError, SheetVisibleEnum, load_workbook
 
+    current_reading().formats[path.suffix.lower()] += 1
     with reading(path), path.open("rb") as file:
         with suppress(BadZipFile), ZipFile(file) as zipped:
             check_size(sum(part.file_size for part in zipped.infolist()), LARGEST_ROWS, path)

@@ -1,7 +1,7 @@
 """Keeping a results folder's copy of the dataset in step with the user's files."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -13,8 +13,14 @@ from csbench.audio.identity import file_hash, source_hash
 from csbench.errors import AudioError, DatasetError, InputError, counted, first_few
 from csbench.executors import Pool
 from csbench.files import relative_path
+from csbench.formats.columns import option
+from csbench.formats.datasets.channels import split_channels
 from csbench.formats.datasets.ground_truth import paired, read_ground_truth, updated
 from csbench.formats.datasets.read import iter_dataset, locate
+from csbench.formats.lines import read_lines
+from csbench.formats.options import Reading, ReadOptions, following
+from csbench.formats.transcripts.document import Document
+from csbench.formats.understood import Census
 from csbench.providers.hints import Hints
 from csbench.records import Clip, Record, Transcript
 from csbench.runner.check import checked_clips, checked_parts
@@ -36,6 +42,10 @@ class DatasetOptions(Record, frozen=True):
     drops_choice: bool
     """Whether references that were chosen for the folder earlier no longer count."""
     scenario: str | None
+    reading: ReadOptions = ReadOptions()
+    """As given for this run, or in the config."""
+    dropped: frozenset[str] = frozenset()
+    """The options that were given empty, so that what the folder remembers no longer counts."""
 
 
 class _AnotherDataset(Exception):
@@ -51,8 +61,11 @@ async def load_dataset(
         _place(results, locate(options.manifest)),
         _place(results, options.ground_truth),
         _place(results, options.configured),
+        options=options.reading,
     )
     is_in_place = before is not None and before.manifest == origin.manifest
+    if before and (is_in_place or not _path(results, before.manifest).exists()):  # or has moved
+        origin = replace(origin, options=_with_remembered(options, before.options))
     if before and before.configured in (None, origin.configured) and not options.drops_choice:
         if is_in_place or not dry_run:
             origin = replace(origin, chosen=before.chosen, corrections=before.corrections)
@@ -66,15 +79,22 @@ async def load_dataset(
 
     problems: list[str] = []
     corrections = results.clips.corrections()
-    listed = iter_dataset(options.manifest, options.ground_truth or references, problems)
+    notes, census = list[str](), Census()
+    references = options.ground_truth or references
+    listed = iter_dataset(options.manifest, references, problems, origin.options, notes)
     clips = (_corrected(clip, corrections) for clip in listed)
     with results.clips.replacing() as add:
         if options.scenario:
             every = await checked_clips(clips, cache, pool, problems)
-            add([] if problems else await scenario_clips(options.scenario, every, cache, pool))
+            kept = [] if problems else await scenario_clips(options.scenario, every, cache, pool)
+            add(kept)
+            census.add(kept)
         else:
             async for part in checked_parts(clips, cache, pool, problems):
                 add(part)
+                census.add(part)
+        for line in notes if problems else [*census.lines(), *notes]:
+            log.info("%s", line)
         if problems:
             raise DatasetError(problems)
     if before and not dry_run:
@@ -83,6 +103,25 @@ async def load_dataset(
     _read_corrections(results, origin, are_new=False)
     results.set_setting("dataset", origin)
     results.set_setting("scenario", options.scenario or "")
+
+
+def _with_remembered(given: DatasetOptions, before: ReadOptions) -> ReadOptions:
+    """Return this run's options, with the folder's for whatever it doesn't mention."""
+    new = given.reading
+    old = replace(before, **{name: getattr(new, name) for name in given.dropped})
+    options = ReadOptions(
+        old.columns | new.columns, new.languages or old.languages, new.channels or old.channels
+    )
+    kept = [option(*each) for each in options.columns.items() if each[0] not in new.columns]
+    if options.languages != new.languages:
+        kept.append(f"--language {','.join(options.languages)}")
+    if options.channels != new.channels:
+        kept.append(f"--channels {','.join(options.channels)}")
+    if kept:
+        log.info(
+            'Reading with %s, as chosen earlier. An option given as "" ends that.', " ".join(kept)
+        )
+    return options
 
 
 def reload_dataset(results: Results, corrections: Path | None) -> None:
@@ -102,9 +141,10 @@ def reload_dataset(results: Results, corrections: Path | None) -> None:
     if not results.is_comparison and (references is None or references.exists()):
         with suppress(_AnotherDataset):
             if manifest.exists():
-                _follow(results, iter_dataset(manifest, references, problems), problems)
+                listed = iter_dataset(manifest, references, problems, origin.options)
+                _follow(results, listed, problems)
             elif references:
-                read = _read_references(results, references, problems)
+                read = _read_references(results, references, origin.options, problems)
                 _follow(results, (_corrected(clip, read) for clip in results.clips), problems)
     _read_corrections(results, origin, are_new=corrections is not None)
     results.set_setting("dataset", origin)
@@ -159,7 +199,7 @@ def _read_corrections(results: Results, origin: Origin, *, are_new: bool) -> Non
         return
     problems: list[str] = []
     path = _path(results, origin.corrections)
-    read = _read_references(results, path, problems, strays_are_problems=are_new)
+    read = _read_references(results, path, origin.options, problems, strays_are_problems=are_new)
     if problems:
         raise DatasetError(problems)
     stored, changed, kept = results.clips.corrections(), {}, []
@@ -174,11 +214,35 @@ def _read_corrections(results: Results, origin: Origin, *, are_new: bool) -> Non
 
 
 def _read_references(
-    results: Results, path: Path, problems: list[str], *, strays_are_problems: bool = True
+    results: Results,
+    path: Path,
+    options: ReadOptions,
+    problems: list[str],
+    *,
+    strays_are_problems: bool = True,
 ) -> dict[str, Transcript]:
-    documents = read_ground_truth(path, problems)
+    with following(Reading(options.columns)):
+        documents = read_lines(path) if options.lines else read_ground_truth(path, problems)
+    if options.channels:
+        documents = _by_channel(documents, options.channels, set(results.clips.ids()), problems)
     found = paired(results.clips.ids(), documents, problems if strays_are_problems else [])
     return {clip_id: document.transcript for clip_id, document in found.items()}
+
+
+def _by_channel(
+    documents: Mapping[str, Document], roles: Sequence[str], ids: set[str], problems: list[str]
+) -> dict[str, Document]:
+    """Replace each reference of a whole call by one for each of its channels."""
+    calls = (
+        Clip(name, reference=each.transcript, origin=each.origin)
+        for name, each in documents.items()
+        if name not in ids
+    )
+    return {name: each for name, each in documents.items() if name in ids} | {
+        side.id: Document(side.id, side.reference, origin=side.origin)
+        for side in split_channels(calls, roles, problems)
+        if side.reference
+    }
 
 
 def _corrected(clip: Clip, references: Mapping[str, Transcript]) -> Clip:

@@ -13,6 +13,7 @@ from more_itertools import chunked
 from msgspec.structs import replace
 
 from csbench.files import relative_path
+from csbench.formats.options import ReadOptions
 from csbench.records import Clip, Record, Transcript
 from csbench.scoring.languages import languages_of
 from csbench.storage.names import FolderNames
@@ -32,6 +33,8 @@ class Origin(Record, frozen=True):
     """Those that the config named at the time: empty for none, and None if that is not known."""
     corrections: str = ""
     """Those that `score --ground-truth` last named."""
+    options: ReadOptions = msgspec.field(default_factory=ReadOptions)
+    """How it was read, so that it is read in the same way again."""
 
     @property
     def is_on_hub(self) -> bool:

@@ -16,8 +16,9 @@ _COUNT: dict[str, Any] = {"type": click.IntRange(1), "metavar": "N"}
     required=True,
     help="A Hugging Face repository, a folder, or a Python file that defines a loss.",
 )
-@click.option("--manifest", metavar="PATH", help="The clips.  [default: data/manifest.json]")
+@options.manifest
 @options.ground_truth
+@options.columns
 @click.option("--name", metavar="NAME", help="Ends the condition's name.  [default: the model's]")
 @click.option("--steps", **_COUNT, help="For each clip.  [default: 100 for pgd, 20 for universal]")
 @click.option("--epochs", **_COUNT, help="For universal: passes over the clips.  [default: 10]")

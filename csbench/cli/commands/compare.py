@@ -14,9 +14,14 @@ _ROWS_FOR_EACH_CLIP = 6
 @click.command()
 @click.argument("reference")
 @click.argument("hypotheses", metavar="HYPOTHESIS...", nargs=-1, required=True)
+@options.languages
+@options.columns
 @click.option(
-    "--language", "languages", metavar="en,es", multiple=True, help="The languages spoken."
+    "--lines/--no-lines",
+    default=None,
+    help="Pair two text files line by line, or read each as one transcript.",
 )
+@click.option("--uem", metavar="FILE", help="Score DER only on the stretches in this UEM file.")
 @options.scoring
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, in the shape of report.json.")
 @click.option("--output", metavar="DIR", help="Write a results folder here, with the full reports.")
@@ -31,12 +36,12 @@ _ROWS_FOR_EACH_CLIP = 6
 def compare(
     reference: str,
     hypotheses: tuple[str, ...],
-    languages: tuple[str, ...],
+    languages: tuple[str, ...] | None,
     as_json: bool,
     output: str | None,
     show: str,
     config: str | None,
-    **scoring: Any,
+    **others: Any,
 ) -> None:
     """Score transcripts that you already have, as files or folders, pairing them by id."""
     from csbench.api.compare import compare_into_store
@@ -46,7 +51,7 @@ def compare(
         raise click.BadParameter("give a number, or all", param_hint="--show")
     show_notices()
     summary, results = compare_into_store(
-        reference, hypotheses, languages, output, config, **scoring
+        reference, hypotheses, languages or (), output, config, **others
     )
     if as_json:
         print_json(summary)

@@ -8,8 +8,9 @@ from csbench.errors import counted
 
 
 @click.command()
-@click.option("--manifest", metavar="PATH", help="The clips.  [default: data/manifest.json]")
+@options.manifest
 @options.ground_truth
+@options.columns
 @click.option(
     "--condition",
     "conditions",

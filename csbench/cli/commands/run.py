@@ -13,8 +13,15 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option("--manifest", metavar="PATH", help="The clips.  [default: data/manifest.json]")
+@options.manifest
 @options.ground_truth
+@options.columns
+@options.languages
+@click.option(
+    "--channels",
+    metavar="agent,customer",
+    help="Make each channel a clip, with these roles from left to right.  [default: mix them]",
+)
 @click.option(
     "--provider",
     "providers",

@@ -6,8 +6,10 @@ from pathlib import Path
 import msgspec
 
 from csbench.formats.datasets.ground_truth import paired, with_reference
+from csbench.formats.files import without_gz
 from csbench.formats.folders import is_audio, without_audio_extension
 from csbench.formats.ids import ids_after_audio
+from csbench.formats.options import current_reading
 from csbench.formats.transcripts.document import Document
 from csbench.formats.transcripts.read import among_transcripts, format_of, read_files
 from csbench.records import AudioSource, Clip
@@ -18,11 +20,12 @@ def read_audio_folder(folder: Path, files: list[Path], problems: list[str]) -> l
     audio = [file for file in files if is_audio(file.name)]
     if not audio:
         return []
+    current_reading().remarks["Each audio file is a clip."] = None
     names = ids_after_audio([file.relative_to(folder).as_posix() for file in audio])
     namesakes: dict[tuple[Path, str], list[Path]] = defaultdict(list)
     for file in files:
         if not is_audio(file.name):
-            namesakes[file.parent, without_audio_extension(file.stem)].append(file)
+            namesakes[file.parent, without_audio_extension(without_gz(file).stem)].append(file)
 
     references: dict[str, Document] = {}
     used: set[Path] = set()

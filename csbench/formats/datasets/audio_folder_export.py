@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import msgspec
 
+from csbench.formats.columns import field_of
 from csbench.formats.files import plain_name
-from csbench.formats.row import AUDIO, ID
 from csbench.records import Clip, Json, Transcript
 
 METADATA = "metadata.jsonl"
@@ -23,9 +23,7 @@ _SPLIT_WORD = re.compile(
     r"(?<![A-Za-z])(train(ing)?|val(id(ation)?)?|dev|test(ing)?|eval(uation)?)(?![A-Za-z])"
 )
 _HUB_FILES = ("file_name", "file_names")  # `datasets` opens any such column as audio
-_OF_THE_OLD_FILE = frozenset(
-    map(plain_name, (*AUDIO, *ID, "offset", "duration", "segments", "voiceLabels"))
-)
+_OF_THE_OLD_FILE = ("segments", "voicelabels")
 
 
 def unsplit(name: str) -> str:
@@ -51,6 +49,7 @@ def metadata_row(clip: Clip, clip_id: str, file: str, reference: Transcript | No
         name: value
         for name, value in fields
         if name not in row
+        and field_of(name) in (None, "hypothesis", "channel")  # a mono file's channel picks nothing
         and plain_name(name) not in _OF_THE_OLD_FILE
         and not name.endswith(_HUB_FILES)
     }

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from csbench.formats.folders import is_audio, without_audio_extension
+from csbench.formats.ids import in_another_case
 from csbench.formats.problems import collecting
 from csbench.formats.transcripts.document import Document, with_turns
 from csbench.formats.transcripts.read import read_transcripts
@@ -27,7 +28,7 @@ def paired(
 ) -> dict[str, Document]:
     """Return the documents by clip id, and add those that match no clip to `problems`.
 
-    `a` and `a.wav` name the same clip, unless there are both.
+    `a` and `a.wav` name the same clip, unless there are both. So do `a` and `A`.
 
     >>> list(paired(["a", "b"], {"a.wav": Document("a.wav", Transcript("hello"))}, []))
     ['a']
@@ -36,6 +37,11 @@ def paired(
     by_stem: dict[str, list[str]] = {}
     for name in filter(is_audio, by_name):
         by_stem.setdefault(without_audio_extension(name), []).append(name)
+    strays = [name for name in documents if name not in by_name]
+    for spelling in (strays, map(without_audio_extension, strays)):
+        for name, match in in_another_case(spelling, by_name).items():
+            if match not in documents:
+                by_name[name] = by_name[match]
     references: dict[str, Document] = {}
     with collecting(problems, "the references") as found:
         for name, document in documents.items():
@@ -58,10 +64,11 @@ def with_reference(clip: Clip, document: Document) -> Clip:
 def updated(old: Transcript | None, new: Transcript) -> Transcript:
     """Return the reference that a clip has once `new` is given for it.
 
-    New words replace the old ones, but turns alone are added to them. The old labels stay unless
-    there are new ones, since they describe the audio.
+    New words replace the old ones, but turns alone are added to them. The old labels and evaluated
+    stretches stay unless there are new ones, since they describe the audio.
     """
     if old is None:
         return new
     words = with_turns(old, new) if new.is_wordless else new
-    return msgspec.structs.replace(words, labels=new.labels or old.labels)
+    labels, evaluated = new.labels or old.labels, new.evaluated or old.evaluated
+    return msgspec.structs.replace(words, labels=labels, evaluated=evaluated)

@@ -15,10 +15,12 @@ import msgspec
 
 from csbench.errors import CsbenchError, InputError, first_few, missing_extra
 from csbench.files import replacing
+from csbench.formats.columns import header_key
 from csbench.formats.datasets.manifest import clips_from_rows
 from csbench.formats.files import plain_name
 from csbench.formats.folders import is_audio
 from csbench.formats.ids import ids_after_audio
+from csbench.formats.options import current_reading
 from csbench.formats.row import AUDIO, ID, Row
 from csbench.records import Clip, Json
 from csbench.version import __version__
@@ -90,8 +92,9 @@ def _streamed_rows(builder: Any, asked: str, name: str) -> list[Json]:
     """Return one split's rows, and cache them. It is streamed: a download fetches every split."""
     split = _split(builder.config.data_files, asked, name)
     files = builder.config.data_files[split]
+    chosen = current_reading().columns.get("audio")
     # The origins are each file's revision on the hub, or its time of change on disk.
-    key = repr([__version__, list(files), files.origin_metadata, builder.info.features])
+    key = repr([__version__, list(files), files.origin_metadata, builder.info.features, chosen])
     listing = _cache() / "rows" / f"{hashlib.sha256(key.encode()).hexdigest()}.json"
     with suppress(OSError, ValueError):
         rows = msgspec.json.decode(listing.read_bytes(), type=list[Json])
@@ -115,14 +118,14 @@ def _rows(dataset: Any) -> list[Json]:
     """Return the rows as a manifest would have them, with the audio in files."""
     from datasets import Audio, ClassLabel
 
-    features = dataset.features
+    features, chosen = dataset.features, current_reading().columns.get("audio", "")
     audio = sorted(
         (
             column
             for column, kind in features.items()
             if isinstance(kind, Audio) or (isinstance(kind, dict) and "bytes" in kind)
         ),
-        key=lambda column: column != "audio",
+        key=lambda column: (header_key(column) != header_key(chosen), column != "audio"),
     )[:1]
     labels = {column: kind for column, kind in features.items() if isinstance(kind, ClassLabel)}
     rows, sources = [], []
@@ -137,7 +140,10 @@ def _rows(dataset: Any) -> list[Json]:
             if audio:
                 sound = cells[audio[0]] or {}
                 row = {name: cell for name, cell in row.items() if not _names_audio(name, cell)}
-                row |= {"audioPath": stored} if (stored := _store(sound)) else {}
+                if stored := _store(sound):
+                    row["audioPath"] = stored
+                    if header_key(audio[0]) == header_key(chosen):
+                        row[audio[0]] = stored
                 sources.append(sound.get("path") or "")
             rows.append(row)
     return _with_ids(rows, sources) if audio else rows

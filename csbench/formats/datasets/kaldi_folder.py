@@ -8,6 +8,7 @@ from csbench.formats.datasets.ground_truth import paired, with_reference
 from csbench.formats.datasets.manifest import locate_audio
 from csbench.formats.files import TextFile
 from csbench.formats.ids import duplicate_id
+from csbench.formats.options import current_reading
 from csbench.formats.timed import seconds, span
 from csbench.formats.transcripts.kaldi import entries, lookup, utterance_fields
 from csbench.formats.transcripts.read import read_files
@@ -27,6 +28,14 @@ def read_kaldi_folder(folder: Path, problems: list[str]) -> list[Clip]:
         sources = [
             (key, AudioSource(path), places[key]) for key, path in recordings.items() if path
         ]
+    for field, name in (
+        ("audio", "wav.scp"),
+        ("text", "text"),
+        ("start", "segments"),
+        ("end", "segments"),
+    ):
+        if (folder / name).exists():
+            current_reading().used[field] = {name: None}
     fields, languages = utterance_fields(folder), lookup(folder / "utt2lang")
     clips = [
         Clip(key, source, language_codes(languages.get(key, "")), None, fields.get(key, {}), where)

@@ -1,31 +1,43 @@
-"""Manifests with a row per clip: JSON, JSON Lines, CSV or TSV."""
+"""Manifests with a row per clip: JSON, JSON Lines, CSV, TSV or a workbook."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import compress
+from functools import lru_cache, partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from csbench.errors import InputError
+from csbench.errors import AudioError, InputError
 from csbench.formats import json_rows, table
+from csbench.formats.columns import Layout, check_same_columns, listed, option
+from csbench.formats.cuts import WHOLE, Part, PartNames, part_of
+from csbench.formats.datasets.channels import first_number, parse_channel
+from csbench.formats.datasets.lhotse import clip_of_cut, is_cut
 from csbench.formats.datasets.voice_labels import labelled, take_labels
 from csbench.formats.files import TextFile
-from csbench.formats.ids import id_after_audio, shared_stems, with_offset
 from csbench.formats.limits import LARGEST_ROWS
-from csbench.formats.row import AUDIO, ID, TEXT, Row
+from csbench.formats.options import current_reading
+from csbench.formats.row import Row
 from csbench.formats.spool import Spool
-from csbench.formats.timed import span
 from csbench.formats.transcripts.read import format_of
+from csbench.formats.transcripts.rows import spoken
+from csbench.formats.workbook import WORKBOOKS
 from csbench.records import AudioSource, Clip
 
-_START = ("start", "start_time", "begin_time")
-_END = ("end", "end_time")
+_ALL_CHANNELS = ("mono", "stereo", "both", "all", "mix", "mixed")
+_ROUNDING_MS = 10
+_PADDING_MS = 100  # what a codec may add to a file
+_OVERSHOOT_MS = 1000  # an end may be rounded up to a whole second
+
+Listed = tuple[Clip, Part | None, bool]
+"""A clip before it is cut, what its row says about that, and whether its id is only its path."""
 
 
 def read_manifest(path: Path, problems: list[str]) -> Iterable[Clip]:
     """Return the clips that can be read, and add what is wrong with the others to `problems`."""
-    file, kind = TextFile(path, LARGEST_ROWS), format_of(path)
+    file = TextFile(path, LARGEST_ROWS)
+    kind = "table" if file.path.suffix.lower() in WORKBOOKS else format_of(file.path)
     is_json = kind == "json_rows" or (kind != "table" and file.start().startswith(("[", "{")))
     reader = json_rows if is_json else table
     return clips_from_rows(reader.rows(file, problems), path.parent, problems)
@@ -33,35 +45,33 @@ def read_manifest(path: Path, problems: list[str]) -> Iterable[Clip]:
 
 def clips_from_rows(
     rows: Iterable[tuple[str, object]], folder: Path, problems: list[str]
-) -> Iterable[Clip]:
+) -> Iterator[Clip]:
     """Make clips from rows and their places, with audio paths relative to `folder`.
 
-    A clip's cut and its id can depend on the other rows, so all are read and spooled first. The
-    result can be iterated only once.
+    A clip's cut and its id can depend on the other rows, so all are read and spooled first.
     """
     bases = [str(folder.absolute()), str(Path.cwd())]
     if (folder / "clips").is_dir():  # where Common Voice keeps its audio
         bases.insert(1, str(folder.absolute() / "clips"))
-    nameless = bytearray()  # for each clip, whether its id is still its audio's path
-    paths: set[str] = set()
+    has_parts = has_nameless = False
 
-    def as_written() -> Iterator[Clip]:
-        for where, data in rows:
-            try:
-                row = Row(data, where)
-                clip = _clip(row, name := row.label(*ID), bases)
-            except InputError as error:
-                problems.append(str(error))
-                continue
-            nameless.append(name is None)
-            paths.add(clip.source.path)
-            yield clip
+    def noted() -> Iterator[Listed]:
+        nonlocal has_parts, has_nameless
+        for each in _listed(rows, bases, problems):
+            has_parts, has_nameless = has_parts or each[1] is not None, has_nameless or each[2]
+            yield each
 
-    clips = Spool(Clip, as_written())
-    # With a file for each row, `start` and `end` only say where it was cut from.
-    if len(paths) < len(nameless):
-        clips = Spool(Clip, _cut(clips, problems))
-    return _named(clips, nameless) if any(nameless) else clips
+    every = Spool(Listed, noted())
+    files = _Files(every if has_parts else ())
+    nameless = ((clip.id, part or WHOLE) for clip, part, is_nameless in every if is_nameless)
+    names = PartNames(nameless if has_nameless else ())
+    for clip, part, is_nameless in every:
+        if is_nameless:
+            clip = replace(clip, id=names.of(clip.id, part or WHOLE))
+        try:
+            yield replace(clip, source=files.source(clip.source.path, part)) if part else clip
+        except InputError as error:
+            problems.append(f"{clip.origin}: {error}")
 
 
 def locate_audio(written: str, bases: list[str]) -> str:
@@ -79,51 +89,126 @@ def locate_audio(written: str, bases: list[str]) -> str:
     return expected
 
 
-def _clip(row: Row, name: str | None, bases: list[str]) -> Clip:
-    written = row.audio()
+def _listed(
+    rows: Iterable[tuple[str, object]], bases: list[str], problems: list[str]
+) -> Iterator[Listed]:
+    reading = current_reading()
+    layouts: dict[tuple[str, ...], Layout] = {}
+    firsts: dict[str, Layout] = {}
+    for where, data in rows:
+        if not isinstance(data, dict):
+            problems.append(f"{where}: expected an object with named fields, not {data!r:.40}")
+            continue
+        if (layout := layouts.get(headers := tuple(data))) is None:
+            layout = layouts[headers] = firsts[where] = Layout(headers, reading)
+            if is_cut(data):
+                reading.remarks["Each row is read as one of Lhotse's cuts."] = None
+            else:
+                layout.use("id", "audio", "text", "language", "channel")
+        if layout.rivals or layout.renamed:
+            data = layout.checked(data, where)
+        try:
+            if is_cut(data):
+                yield clip_of_cut(data, where, partial(locate_audio, bases=bases)), None, False
+            else:
+                yield _read(Row(data, where), layout, bases)
+        except InputError as error:
+            problems.append(str(error))
+    check_same_columns(firsts, problems)
+
+
+def _read(row: Row, layout: Layout, bases: list[str]) -> Listed:
+    written = row.audio(layout["audio"])
     if written is None:
-        raise row.error(f"it names no audio: give each clip one of {', '.join(AUDIO[:3])}")
-    start, end = row.seconds("offset"), None
-    # Without an offset, `duration` only describes the file, and is often rounded.
-    if start is not None and (duration := row.seconds("duration")):
-        end = start + duration
-    text = row.text(*TEXT)
+        fix = f"choose among {listed(layout.headers)} with --column audio=HEADER"
+        raise row.error("it names no audio" + ("" if layout["audio"] else f": {fix}"))
+    name = written if layout["id"] == layout["audio"] else row.label(*layout["id"])
+    text = row.text(*layout["text"])
     if text and text.endswith((".txt", ".json")) and _names_a_file(text, bases):
         raise row.error(f"its text is a file's name, {text!r}: give such files as --ground-truth")
-    source = AudioSource(locate_audio(written, bases), start or 0, end)
-    reference, languages = labelled(text, take_labels(row)), row.languages()
-    return Clip(name or written, source, languages, reference, row.unused(), row.where)
+    reference = labelled(None if text is None else spoken(text), take_labels(row))
+    if text is None and layout["text"] and row.has_blanks:
+        current_reading().blank.append(name or written)
+    part, languages = part_of(row, layout), row.languages(layout["language"])
+    source = AudioSource(locate_audio(written, bases))
+    clip = Clip(name or written, source, languages, reference, row.unused(), row.where)
+    return clip, None if part is WHOLE else part, name is None
 
 
 def _names_a_file(text: str, bases: list[str]) -> bool:
     return "\0" not in text and os.path.isfile(locate_audio(text, bases))  # noqa: PTH113
 
 
-def _cut(clips: Spool[Clip], problems: list[str]) -> Iterator[Clip]:
-    """Limit each clip to its `start` and `end`, or to a `duration` that can't be the file's."""
-    last_offsets: dict[str, int] = {}
-    for source in (clip.source for clip in clips if clip.source.start_ms):
-        last_offsets[source.path] = max(source.start_ms, last_offsets.get(source.path, 0))
-    for clip in clips:
-        row, path = Row(clip.fields, clip.origin), clip.source.path
+class _Files:
+    """What all the rows say about each audio file, which decides what any one of them means."""
+
+    def __init__(self, every: Iterable[Listed]) -> None:
+        from csbench.audio.inspect import channel_count
+
+        self._channel_count = lru_cache(1024)(channel_count)
+        self._rows: Counter[str] = Counter()
+        self._last_starts: dict[tuple[str, str | None], int] = {}
+        self._sides: set[str] = set()  # the files that have channels to pick from
+        channels: set[tuple[str, str]] = set()
+        for clip, part, _ in every:
+            self._rows[path := clip.source.path] += 1
+            if part and part.start_ms:
+                last = self._last_starts.get((path, part.channel), 0)
+                self._last_starts[path, part.channel] = max(part.start_ms, last)
+            if part and part.channel and self._channel_count(path) != 1:
+                channels.add((part.channel, path))
+                self._sides.add(path)
+        self._first_channel = first_number(channels)
+
+    def source(self, path: str, part: Part) -> AudioSource:
+        """Return the audio that a row stands for, or raise InputError if that is in doubt."""
+        start, end = part.start_ms or 0, part.end_ms
+        last_start = self._last_starts.get((path, part.channel), 0)
+        if part.duration_ms and part.duration_ms <= last_start:  # so it can't be the file's
+            end = part.duration_ms
+        elif part.start_ms is not None and end is None and start < last_start:
+            raise InputError(
+                "it has a start but no end, so it would take in the rows that start later. Add "
+                "`end` or `duration`, or name that column with --column end=HEADER"
+            )
+        elif self._rows[path] == 1 and not part.is_offset and _is_whole(path, start, end):
+            start, end = 0, None
+        return AudioSource(path, start, end, self._channel(path, part.channel))
+
+    def _channel(self, path: str, written: str | None) -> int | None:
+        """On a mono file, a channel is only a field: there is nothing to pick."""
+        if written is None or written.lower() in _ALL_CHANNELS or path not in self._sides:
+            return None
         try:
-            start, end = row.seconds(*_START) or 0, row.seconds(*_END)
-            length = row.seconds("duration")
-            if end is None and length and (start or length <= last_offsets.get(path, 0)):
-                end = start + length
-            if clip.source.is_whole and end is not None:
-                source = AudioSource(path, *span(start, end, clip.origin))
-                clip = replace(clip, source=source, fields=row.unused())
+            return parse_channel(written, self._first_channel)
         except InputError as error:
-            problems.append(str(error))
-        yield clip
+            if self._channel_count(path):  # or else its audio is what is wrong
+                raise InputError(f"{error}, or say {option('channel', '')}") from None
+        return None
 
 
-def _named(clips: Spool[Clip], nameless: bytearray) -> Iterator[Clip]:
-    """Give each clip whose row has no id one from its audio's name."""
-    shared = shared_stems(clip.id for clip in compress(clips, nameless))
-    for clip, is_nameless in zip(clips, nameless, strict=True):
-        if is_nameless:
-            name = with_offset(id_after_audio(clip.id, shared), clip.source.start_ms)
-            clip = replace(clip, id=name)
-        yield clip
+def _is_whole(path: str, start: int, end: int | None) -> bool:
+    """Tell whether the only row of a file is all of it.
+
+    A file that is as long as its cut was cut already, and the times say where it came from.
+    """
+    if not start and end is None:
+        return True
+    from csbench.audio.decode import rough_length
+
+    try:
+        length = round(1000 * rough_length(AudioSource(path))[0])
+    except AudioError:  # checking the audio reports it
+        return False
+    if end is not None and not start:
+        return end >= length - _ROUNDING_MS
+    if end and end > length + _ROUNDING_MS and abs(end - start - length) <= _PADDING_MS:
+        current_reading().remarks["Files that are as long as their cut are sent whole."] = None
+        return True
+    if start >= length or (end or 0) > length + _OVERSHOOT_MS:
+        raise InputError(
+            f"its cut, from {start / 1000:g} s, runs past the end of the audio ({length / 1000:g} "
+            "s). If the times are in milliseconds, name them start_ms and end_ms; if they are no "
+            f"cuts, say {option('start', '')} {option('end', '')}"
+        )
+    return False

@@ -3,13 +3,17 @@
 import glob
 import os
 import re
+from array import array
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import msgspec
 
 from csbench.errors import InputError, first_few, is_unicode
+from csbench.formats.columns import check_found
 from csbench.formats.datasets.audio_folder import read_audio_folder
+from csbench.formats.datasets.channels import split_channels
 from csbench.formats.datasets.ground_truth import paired, read_ground_truth, with_reference
 from csbench.formats.datasets.hugging_face import read_hub, read_saved
 from csbench.formats.datasets.kaldi_folder import read_kaldi_folder
@@ -19,24 +23,37 @@ from csbench.formats.files import reading
 from csbench.formats.folders import is_audio, visible_files
 from csbench.formats.ids import check_name, checked_id, duplicate_id
 from csbench.formats.limits import check_length
+from csbench.formats.options import Reading, ReadOptions, following
 from csbench.formats.problems import collecting
 from csbench.formats.spool import Spool
 from csbench.formats.transcripts.read import Document, transcript_files
-from csbench.records import Clip
+from csbench.formats.understood import how_read
+from csbench.records import AudioSource, Clip
 
 _GROUND_TRUTH = "ground-truth"
-_MANIFEST = re.compile(r"(?i)(manifest|metadata)\.(jsonl?|[ct]sv)")
+_AS_WRITTEN = ReadOptions()
+_PARTING = (
+    "Give each row its start and end, or its channel; if they are there under other names, "
+    "use --column start=HEADER, end=HEADER or channel=HEADER"
+)
+_MANIFEST = re.compile(r"(?i)(manifest|metadata)\.((jsonl?|[ct]sv)(\.gz)?|xlsx)")
 _KALDI_FILES = ("wav.scp", "text", "segments")
 _OWN_FILES = ("results.sqlite", "cache.db")
 
 
-def iter_dataset(manifest: Path, ground_truth: Path | None, problems: list[str]) -> Iterator[Clip]:
+def iter_dataset(
+    manifest: Path,
+    ground_truth: Path | None,
+    problems: list[str],
+    options: ReadOptions = _AS_WRITTEN,
+    notes: list[str] | None = None,
+) -> Iterator[Clip]:
     """Yield the clips that can be read, each id once, and add whatever is wrong to `problems`.
 
     References come from `ground_truth`, or else from `ground-truth/` beside the manifest. One
-    there outranks the dataset's own text.
+    there outranks the dataset's own text. Sentences on how it was all read are added to `notes`.
 
-    The whole dataset is checked before the first clip is yielded. The clips wait in a temporary
+    All of the files are read before the first clip is yielded. The clips wait in a temporary
     file, so only the references from `ground_truth` stay in memory.
 
     >>> from tempfile import TemporaryDirectory
@@ -47,15 +64,21 @@ def iter_dataset(manifest: Path, ground_truth: Path | None, problems: list[str])
     [('a', 'hello'), ('b', 'good day')]
     """
     with reading(manifest):
-        clips, references = _clips_and_references(locate(manifest), ground_truth, problems)
-    for clip in clips:
-        document = references.pop(clip.id, None)
-        yield clip if document is None else with_reference(clip, document)
+        source, notes = locate(manifest), [] if notes is None else notes
+        clips = _with_references(source, ground_truth, problems, options, notes)
+    if options.languages:
+        clips = (msgspec.structs.replace(clip, languages=options.languages) for clip in clips)
+    yield from split_channels(clips, options.channels, problems) if options.channels else clips
 
 
-def read_dataset(manifest: Path, ground_truth: Path | None, problems: list[str]) -> list[Clip]:
+def read_dataset(
+    manifest: Path,
+    ground_truth: Path | None,
+    problems: list[str],
+    options: ReadOptions = _AS_WRITTEN,
+) -> list[Clip]:
     """Return the clips of `iter_dataset` as a list."""
-    return list(iter_dataset(manifest, ground_truth, problems))
+    return list(iter_dataset(manifest, ground_truth, problems, options))
 
 
 def locate(manifest: Path) -> Path | str:
@@ -80,34 +103,86 @@ def _references_beside(source: Path | str) -> Path | None:
     return beside if beside.is_dir() and transcript_files(beside) else None
 
 
-def _clips_and_references(
-    source: Path | str, ground_truth: Path | None, problems: list[str]
-) -> tuple[Iterable[Clip], dict[str, Document]]:
+def _with_references(
+    source: Path | str,
+    ground_truth: Path | None,
+    problems: list[str],
+    options: ReadOptions,
+    notes: list[str],
+) -> Iterator[Clip]:
+    """Read all the files, and return the clips as they come off their spool."""
     clips: Iterable[Clip] = ()  # and none, if there are too many problems to read on
     origins: dict[str, str] = {}
-    with collecting(problems, source) as found:
-        clips = Spool(Clip, _checked(_read_clips(source, found), origins, found))
+    references: dict[str, Document] = {}
+    audio = array("q")  # a hash of each clip's, since a million paths would fill the memory
+    own, other = Reading(options.columns), Reading(options.columns)
+    with following(own), collecting(problems, source) as found:
+        clips = Spool(Clip, _checked(_read_clips(source, found), origins, audio, found))
         if not origins and not found:
             found.append(f"{source}: it lists no clips")
     if clips and origins and (ground_truth := ground_truth or _references_beside(source)):
-        return clips, paired(origins, read_ground_truth(ground_truth, problems), problems)
-    return clips, {}
+        with following(other):
+            references = paired(origins, read_ground_truth(ground_truth, problems), problems)
+        if "text" in own.used:
+            own.blank.clear()  # they may be filled in there
+            other.remarks[f"The references in {ground_truth} outrank the dataset's own."] = None
+    notes += how_read(source, own, "text") + how_read(ground_truth, other, "text")
+    if own.headers or other.headers:
+        check_found(options.columns, own.headers | other.headers)
+    del origins
+    shared = {first for first, second in pairwise(sorted(audio)) if first == second}
+    attached = (
+        with_reference(clip, references.pop(clip.id)) if clip.id in references else clip
+        for clip in clips
+    )
+    return _parted(attached, shared, problems) if shared else attached
 
 
-def _checked(clips: Iterable[Clip], origins: dict[str, str], problems: list[str]) -> Iterator[Clip]:
-    """Yield the first valid clip with each id, and note in `origins` where it is listed."""
+def _checked(
+    clips: Iterable[Clip], origins: dict[str, str], audio: "array[int]", problems: list[str]
+) -> Iterator[Clip]:
+    """Yield the first valid clip with each id. Note where it is listed, and its audio's hash."""
     for clip in clips:
         try:
             check_length(len(clip.reference.text) if clip.reference else 0, clip.origin)
             if not is_unicode(clip.source.path):  # the working folder's own name isn't kept
                 check_name(os.path.relpath(clip.source.path), clip.origin)
             if (name := checked_id(clip.id, clip.origin)) in origins:
-                raise duplicate_id(name, clip.origin, origins[name])
+                error = duplicate_id(name, clip.origin, origins[name])
+                is_same = hash(_audio(clip.source)) in audio[-100:]
+                raise InputError(f"{error}, with the same audio. {_PARTING}") if is_same else error
         except InputError as error:
             problems.append(str(error))
             continue
         origins[name] = clip.origin
+        audio.append(hash(_audio(clip.source)))
         yield clip if name == clip.id else msgspec.structs.replace(clip, id=name)
+
+
+def _audio(source: AudioSource) -> tuple[object, ...]:
+    """Return what tells a piece of audio from any other."""
+    path = os.path.normpath(source.path) if "./" in source.path else source.path
+    return path, source.start_ms, source.end_ms, source.channel
+
+
+def _parted(clips: Iterable[Clip], shared: set[int], problems: list[str]) -> Iterator[Clip]:
+    """Yield the clips, and report any with the audio of an earlier one but other words.
+
+    One transcript would be scored against both references.
+    """
+    firsts: dict[tuple[object, ...], tuple[str, int]] = {}
+    with collecting(problems, "the dataset") as found:
+        for clip in clips:
+            reference, audio = clip.reference, _audio(clip.source)
+            if reference and not reference.is_wordless and hash(audio) in shared:
+                words = hash(tuple(reference.text.split()))
+                first, its_words = firsts.setdefault(audio, (clip.id, words))
+                if words != its_words:
+                    found.append(
+                        f"{clip.origin}: {clip.id!r} has the same audio as {first!r}, but another "
+                        f"reference. {_PARTING}"
+                    )
+            yield clip
 
 
 def _read_clips(source: Path | str, problems: list[str]) -> Iterable[Clip]:

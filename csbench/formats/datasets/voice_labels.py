@@ -26,13 +26,13 @@ def take_labels(row: Row) -> tuple[Label, ...]:
     return ()
 
 
-def labelled(text: str | None, labels: tuple[Label, ...]) -> Transcript | None:
+def labelled(words: Transcript | None, labels: tuple[Label, ...]) -> Transcript | None:
     """Return the reference that a row's text and labels make, if any.
 
     Labels with no text give turns: they still say who spoke when, and don't mean silence.
     """
-    if text is not None:
-        return Transcript(text, labels=labels)
+    if words is not None:
+        return msgspec.structs.replace(words, labels=labels) if labels else words
     turns = tuple(
         Segment("", each.start_ms, each.end_ms, speaker=speaker)
         for each in labels

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import msgspec
 
+from csbench.formats.files import without_gz
 from csbench.formats.folders import without_audio_extension
 from csbench.records import Json, Record, Transcript
 
@@ -24,7 +25,8 @@ class Document(Record, frozen=True):
 
 def whole_file(path: Path, transcript: Transcript, languages: tuple[str, ...] = ()) -> Document:
     """Return a transcript under its file's name: the id of `a.txt` or `a.wav.txt` is `a`."""
-    return Document(without_audio_extension(path.stem), transcript, languages, {}, True, str(path))
+    name = without_audio_extension(without_gz(path).stem)
+    return Document(name, transcript, languages, {}, True, str(path))
 
 
 def with_turns(words: Transcript, turns: Transcript) -> Transcript:

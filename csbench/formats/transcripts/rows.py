@@ -7,63 +7,127 @@ from typing import Any
 import msgspec
 
 from csbench.errors import InputError
-from csbench.formats.files import plain_name
-from csbench.formats.ids import ids_after_audio, with_offset
-from csbench.formats.row import AUDIO, ID, LANGUAGES, PREDICTION, REFERENCE, TEXT, Row, columns
+from csbench.formats.columns import Layout, check_same_columns, field_of, listed
+from csbench.formats.cuts import WHOLE, Part, PartNames, part_of
+from csbench.formats.files import plain_name, without_gz
+from csbench.formats.options import Reading, current_reading
+from csbench.formats.row import (
+    AUDIO,
+    ID,
+    LANGUAGES,
+    PREDICTION,
+    REFERENCE,
+    SILENCE,
+    TEXT,
+    Row,
+    columns,
+)
 from csbench.formats.timed import in_time_order, span
 from csbench.formats.transcripts.document import Document, whole_file
+from csbench.formats.transcripts.labels import without_labels
 from csbench.records import Json, Segment, Transcript, Word
 from csbench.text.languages import language_code, language_codes
 
-_EITHER = tuple(name for name in TEXT if name not in REFERENCE)
+_REFERENCES = frozenset(map(plain_name, REFERENCE))
 _STRUCTURE = ("segments", "turns")
 _NAMES = frozenset(map(plain_name, (*ID, *AUDIO, *TEXT, *PREDICTION, *LANGUAGES, *_STRUCTURE)))
+_NOT_FILLED_IN = Transcript("")
 
-Layout = tuple[str, str, str, bool]
+Plain = tuple[str, str, str, bool]
 """What rows call their id, text and languages, and whether that id is the audio's path."""
+
+
+def spoken(text: str) -> Transcript:
+    """Return what a cell says was spoken: nothing for `[silence]`, and never a speaker's label.
+
+    >>> spoken("[Silence]").text, spoken("Agent: Hello.").text
+    ('', 'Hello.')
+    """
+    if len(text) == len(SILENCE) and text.lower() == SILENCE:
+        return Transcript("")
+    return without_labels(text)
 
 
 def read_rows(
     rows: Iterable[tuple[str, Any]], path: Path, problems: list[str], *, hypothesis: bool
 ) -> list[Document]:
-    """Return a document for each row. One with no id takes its audio's name, as in a manifest."""
-    choices = (PREDICTION, _EITHER) if hypothesis else (REFERENCE, _EITHER, PREDICTION)
+    """Return a document for each row. One with no id takes its audio's name, as in a manifest.
+
+    A blank cell is an empty hypothesis, but a missing reference, which gives no document.
+    """
+    reading, side = current_reading(), "hypothesis" if hypothesis else "text"
     documents: list[Document] = []
-    offsets: dict[int, int] = {}  # of the documents whose id is still their audio's path
-    shapes: dict[tuple[str, ...], tuple[tuple[str, ...], Layout | None]] = {}
-    first_uses: dict[tuple[str, ...], str] = {}
+    parts: dict[int, Part] = {}  # of the documents whose id is still their audio's path
+    shapes: dict[tuple[str, ...], tuple[Layout, Plain | None]] = {}
+    firsts: dict[str, Layout] = {}
+    kinds: dict[int, tuple[str, str]] = {}  # the first place and header of each rank of column
     for where, data in rows:
         # A Row is ten times too slow for 100,000 plain rows, so their names are matched once.
-        names = tuple(data) if type(data) is dict else ()
+        names = tuple(data) if isinstance(data, dict) else ()
         if (shape := shapes.get(names)) is None:
-            if chosen := next(filter(columns(names).__getitem__, choices), None):
-                first_uses.setdefault(chosen, where)
-            shape = shapes[names] = chosen or _EITHER, _layout(chosen or _EITHER, names)
-        text_names, layout = shape
-        if layout and (document := _plain(data, layout, where)):
-            if layout[3]:
-                offsets[len(documents)] = 0
-            documents.append(document)
-        elif _is_mapping(data):
-            documents += (Document(k, Transcript(v), origin=where) for k, v in data.items())
+            if _is_mapping(data, reading):
+                documents += (Document(k, spoken(v), origin=where) for k, v in data.items())
+                continue
+            layout = firsts[where] = Layout(names, reading)
+            rank, layout.columns[side] = _words(layout, reading, hypothesis=hypothesis)
+            layout.use("id" if layout["id"] else "audio", side, "language")
+            if layout[side]:
+                kinds.setdefault(rank, (where, layout[side][0]))
+            shape = shapes[names] = layout, _plain_names(layout, side)
+        layout, plain = shape
+        if layout.rivals or layout.renamed:
+            data = layout.checked(data, where)
+        if plain and (document := _plain(data, plain, where)):
+            part = WHOLE if plain[3] else None
         else:
             try:
-                document, offset = _document(Row(data, where), text_names)
+                document, part = _document(data, where, layout, side)
             except InputError as error:
                 problems.append(str(error))
                 continue
-            if offset is not None:
-                offsets[len(documents)] = offset
-            documents.append(document)
+        if part is not None:
+            parts[len(documents)] = part
+        documents.append(document)
     # Otherwise a row with no prediction would pass off its reference as one.
-    best, *others = [choice for choice in choices if choice in first_uses] or [_EITHER]
-    problems += (
-        f"{first_uses[other]}: it has no {best[0]!r}, though other rows have" for other in others
-    )
-    ids = ids_after_audio([documents[index].id.replace("\\", "/") for index in offsets])
-    for (index, offset), name in zip(offsets.items(), ids, strict=True):
-        documents[index] = msgspec.structs.replace(documents[index], id=with_offset(name, offset))
-    return _identified(documents, path, problems)
+    if len(kinds) > 1:
+        (_, best), *others = (kinds[rank] for rank in sorted(kinds))
+        problems += (f"{at}: it has no {best!r}, though other rows have" for at, _ in others)
+    else:
+        check_same_columns(firsts, problems)
+    paths = [(documents[index].id.replace("\\", "/"), part) for index, part in parts.items()]
+    ids = PartNames(paths)
+    for index, (audio, part) in zip(parts, paths, strict=True):
+        documents[index] = msgspec.structs.replace(documents[index], id=ids.of(audio, part))
+    documents = _identified(documents, without_gz(path), problems)
+    return documents if hypothesis else _filled_in(documents)
+
+
+def _filled_in(documents: list[Document]) -> list[Document]:
+    """Return the documents less those whose reference is blank, which are noted."""
+    kept = [each for each in documents if each.transcript is not _NOT_FILLED_IN]
+    if len(kept) < len(documents):
+        blank = (each.id for each in documents if each.transcript is _NOT_FILLED_IN)
+        current_reading().blank.extend(blank)
+    return kept
+
+
+def _words(layout: Layout, reading: Reading, *, hypothesis: bool) -> tuple[int, tuple[str, ...]]:
+    """Return the columns that could hold one side's words, and a rank: 0 for the surest names."""
+    texts, predictions = layout["text"], layout["hypothesis"]
+    if hypothesis:
+        if predictions:
+            return int("hypothesis" not in layout.chosen), predictions
+        named = [h for h in layout.headers if field_of(h) == "text"]
+        either = tuple(header for header in named if plain_name(header) not in _REFERENCES)
+        return 2, tuple(
+            header for header in either if header != layout.chosen.get("text")
+        ) or either
+    if not texts:
+        return 3, predictions
+    references = tuple(header for header in texts if plain_name(header) in _REFERENCES)
+    if references and reading.has_both_sides and not predictions:  # so the other is the hypothesis
+        texts = references
+    return 0 if "text" in layout.chosen else 1 if references else 2, texts
 
 
 def _identified(documents: list[Document], path: Path, problems: list[str]) -> list[Document]:
@@ -78,76 +142,98 @@ def _identified(documents: list[Document], path: Path, problems: list[str]) -> l
     return [document for document in documents if document.id] if nameless else documents
 
 
-def _layout(text_names: tuple[str, ...], names: tuple[str, ...]) -> Layout | None:
-    """Return the layout of rows with these fields, or None if they need a full `Row`."""
-    held = columns(names)
-    own, audio, text, languages = (
-        next(iter(held[choices]), None) for choices in (ID, AUDIO, text_names, LANGUAGES)
-    )
-    key = own or (None if held["offset",] else audio)
-    if not (key and text) or held[*_STRUCTURE, "rawResponsePath"]:
+def _plain_names(layout: Layout, side: str) -> Plain | None:
+    """Return the names that rows of this layout are read by, or None if they need a full `Row`."""
+    is_part = layout["start"] or layout["end"] or layout["channel"]
+    key = layout["id"] or (() if is_part else layout["audio"])
+    if not (key and layout[side]) or columns(layout.headers)[*_STRUCTURE, "rawResponsePath"]:
         return None
-    return key, text, languages or "language", not own
+    return key[0], layout[side][0], next(iter(layout["language"]), ""), not layout["id"]
 
 
-def _plain(data: Json, layout: Layout, where: str) -> Document | None:
-    id_name, text_name, language_name, _ = layout
+def _plain(data: Json, plain: Plain, where: str) -> Document | None:
+    id_name, text_name, language_name, _ = plain
     name, text = data[id_name], data[text_name]
     if type(name) is int:
         name = str(name)
     if type(name) is not str or type(text) is not str or not (name := name.strip()):
         return None
     if len(data) == 2:
-        return Document(name, Transcript(text), (), {}, False, where)
-    tags = data.get(language_name, "")
+        return Document(name, spoken(text), (), {}, False, where)
+    tags = data.get(language_name) or ""
     if type(tags) is not str and (type(tags) is not list or set(map(type, tags)) != {str}):
         return None
-    fields = {key: value for key, value in data.items() if key not in layout and value is not None}
-    return Document(name, Transcript(text), language_codes(tags), fields, False, where)
+    fields = {key: value for key, value in data.items() if key not in plain and value is not None}
+    return Document(name, spoken(text), language_codes(tags), fields, False, where)
 
 
-def _is_mapping(data: object) -> bool:
+def _is_mapping(data: object, reading: Reading) -> bool:
     """Tell whether it maps ids to texts, as `{"utt1": "hello", "utt2": "world"}` does."""
+    known = _NAMES.union(map(plain_name, reading.columns.values()))
     return (
         isinstance(data, dict)
         and bool(data)
-        and all(type(text) is str and plain_name(name) not in _NAMES for name, text in data.items())
+        and all(type(text) is str and plain_name(name) not in known for name, text in data.items())
     )
 
 
-def _document(row: Row, text_names: tuple[str, ...]) -> tuple[Document, int | None]:
-    """Return the document, and its offset into the audio if its id is only that audio's path."""
-    name, offset = row.label(*ID), None
-    if name is None and (name := row.audio()):
-        offset = row.seconds("offset") or 0
-    transcript, languages = _transcript(row, text_names), row.languages()
-    if row.take("rawResponsePath"):  # from a results folder, so the languages are a provider's tags
+def _document(data: object, where: str, layout: Layout, side: str) -> tuple[Document, Part | None]:
+    """Return the document, and its part of the audio if its id is only that audio's path."""
+    row = Row(data, where)
+    name, part = row.label(*layout["id"]), None
+    if name is None and (name := row.audio(layout["audio"])):
+        part = part_of(Row(data, where), layout)
+    is_result = row.take("rawResponsePath")  # from a results folder
+    text = row.text(*layout[side])
+    if text is None and layout[side] and row.has_blanks:
+        transcript = _NOT_FILLED_IN if side == "text" else Transcript("")
+    elif (structured := _structured(row, text)) is not None:
+        transcript = structured
+    elif text is not None:
+        transcript = Transcript(text) if is_result else spoken(text)
+    elif layout[side]:
+        raise row.error(f"it needs {layout[side][0]!r} or 'segments'")
+    else:
+        fix = f"choose among {listed(layout.headers)} with --column {side}=HEADER"
+        raise row.error(f"it needs 'text' or 'segments', or {fix}")
+    languages = row.languages(layout["language"])
+    if is_result:  # the languages are a provider's tags
         version = row.label("modelVersion")
         tagged = msgspec.structs.replace(transcript, languages=languages, model_version=version)
-        return Document(name or "", tagged, origin=row.where), offset
-    return Document(name or "", transcript, languages, row.unused(), origin=row.where), offset
+        return Document(name or "", tagged, origin=where), part
+    return Document(name or "", transcript, languages, row.unused(), origin=where), part
 
 
-def _transcript(row: Row, text_names: tuple[str, ...]) -> Transcript:
-    text, listed, turns = row.text(*text_names), row.items("segments"), row.items("turns")
-    if text is None and listed is None and not turns:
-        raise row.error(f"it needs {text_names[0]!r} or 'segments'")
+def _structured(row: Row, text: str | None) -> Transcript | None:
+    """Return the transcript of a row that has segments or turns."""
+    written, turns = row.items("segments"), _stretches(row, "turns")
+    if not (written or turns) and (written is None or text is not None):
+        return None
     segments = in_time_order(
         _segment(Row(item, f"{row.where}: segment {number}"))
-        for number, item in enumerate(listed or [], 1)
+        for number, item in enumerate(written or [], 1)
     )
-    return Transcript(
-        Transcript.of(segments).text if text is None else text,
-        segments,
-        turns=in_time_order(
-            _turn(Row(item, f"{row.where}: turn {number}"))
-            for number, item in enumerate(turns or [], 1)
-        ),
+    ignored, evaluated = (
+        _stretches(row, name) if isinstance(row.peek(name), list) else ()
+        for name in ("ignored", "evaluated")
+    )
+    text = Transcript.of(segments).text if text is None else text
+    return Transcript(text, segments, turns=turns, ignored=ignored, evaluated=evaluated)
+
+
+def _stretches(row: Row, name: str) -> tuple[Segment, ...]:
+    return in_time_order(
+        _turn(Row(item, f"{row.where}: {name.removesuffix('s')} {number}"))
+        for number, item in enumerate(row.items(name) or [], 1)
     )
 
 
 def _turn(row: Row) -> Segment:
-    return Segment("", *_times(row), speaker=row.label("speaker"))
+    return Segment("", *_times(row), speaker=row.label("speaker"), channel=_channel(row))
+
+
+def _channel(row: Row) -> str | None:
+    return row.label("channel") if type(row.peek("channel")) in (str, int) else None
 
 
 def _segment(row: Row) -> Segment:
@@ -156,7 +242,8 @@ def _segment(row: Row) -> Segment:
         for number, item in enumerate(row.items("words") or [], 1)
     )
     whole = _word(row)
-    return Segment(whole.text, whole.start_ms, whole.end_ms, whole.language, whole.speaker, words)
+    said = whole.text, whole.start_ms, whole.end_ms, whole.language, whole.speaker
+    return Segment(*said, words, _channel(row))
 
 
 def _word(row: Row) -> Word:
