@@ -140,6 +140,9 @@ class AudioSource(Record, frozen=True):
         return self.start_ms == 0 and self.end_ms is None
 
 
+Remark = Literal["mixed", "understated", "short", "first track", "other track"]
+
+
 class AudioInfo(Record, frozen=True):
     """What checking a piece of audio found."""
 
@@ -149,6 +152,10 @@ class AudioInfo(Record, frozen=True):
     """The usual extension for these bytes, or None where they have to be converted for upload."""
     problem: Problem | None = None
     """Set if the check crashed. The fault may be ours, so the audio's trials are pending."""
+    channels: int = 1
+    """The file's. A results folder keeps neither this nor `remarks`."""
+    remarks: tuple[Remark, ...] = ()
+    """What the user should be told about how the file was read."""
 
 
 class Rendered(Record, frozen=True):

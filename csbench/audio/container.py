@@ -2,8 +2,7 @@
 
 import atexit
 import io
-import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -11,8 +10,9 @@ from typing import Any, BinaryIO
 import av
 
 from csbench.audio.identity import Stamp, open_unchanged, stamp
+from csbench.audio.wav import Spliced, is_audio, wav_layout
 from csbench.errors import AudioError
-from csbench.records import AudioSource
+from csbench.records import AudioSource, Remark
 
 _OPTIONS = {
     "protocol_whitelist": "none",  # a playlist must not reach other files or the network
@@ -32,24 +32,28 @@ _UPLOADABLE = {
     "mov,mp4,m4a,3gp,3g2,mj2": ("m4a", ("aac",)),
     "matroska,webm": ("webm", ("opus", "vorbis")),
 }
-_UNKNOWN_SIZE = b"\xff" * 4
+LEEWAY_MS = 500  # between the length that a header states and the true one
+_LONGEST_INDEX = 16 << 20  # bytes
+_DEFAULT = 1  # FFmpeg's flag for a default track
 _FAR_IN_MS = 300_000
 _SEEK_MARGIN_MS = 1000  # lets a lossy decoder settle before the stretch begins
 
 
 class Container:
-    """An open file's first audio track."""
+    """An open file's audio track: its only one, or its default."""
 
     def __init__(self, file: BinaryIO) -> None:
         with ExitStack() as stack:
             stack.enter_context(file)
-            self._large_wav: Any = _open_ended(file)
+            self._file, self._wav = file, wav_layout(file)
+            self._spliced: Any = None
+            if self._wav and (self._wav.is_understated or self._wav.is_too_large):
+                self._spliced = Spliced(file, self._wav)
+            self._read_to = file.seek(0)
             self._av = stack.enter_context(
-                av.open(self._large_wav or file, "r", container_options=_OPTIONS, **_LENIENT_TAGS)
+                av.open(self._spliced or file, "r", container_options=_OPTIONS, **_LENIENT_TAGS)
             )
-            if not self._av.streams.audio:
-                raise AudioError("it has no audio track")
-            self._stream = self._av.streams.audio[0]
+            self._stream = _track(self._av.streams.audio)
             if self._stream.codec_context is None:
                 raise AudioError("it can't be decoded as audio (its codec is unknown)")
             self.codec: str = self._stream.codec_context.codec.canonical_name
@@ -60,7 +64,7 @@ class Container:
         """The file's usual extension, or None if it has to be converted for upload."""
         extension, codecs = _UPLOADABLE.get(self._av.format.name, (None, ()))
         is_plain = len(self._av.streams) == 1 and self.codec.startswith(codecs)
-        return extension if is_plain and not self._large_wav else None
+        return extension if is_plain and not self._spliced else None
 
     @property
     def rate(self) -> int:
@@ -97,12 +101,52 @@ class Container:
                 yield frame, slice(first, min(last, length))
             position += length
 
+    def remarks(self, heard_ms: int | None) -> Iterator[Remark]:
+        """Yield what is unusual about the file. Give `heard_ms` once all of it has been decoded.
+
+        Raises AudioError if it holds audio that decoding didn't reach.
+        """
+        if len(tracks := self._av.streams.audio) > 1:
+            yield "first track" if self._stream.index == tracks[0].index else "other track"
+        if self._wav:
+            if self._wav.is_understated:
+                yield "understated"
+            elif self._wav.is_overstated and heard_ms:
+                yield "short"
+        elif heard_ms and len(self._av.streams) == 1:
+            if self._has_more():
+                raise AudioError(
+                    "it holds more than its header says, as when files are joined end to end. "
+                    "Export it again, or list the parts as clips"
+                )
+            # An MP3 file's length is often a guess, and no decoder stops at it.
+            excess = heard_ms - (self.stated_ms or heard_ms)
+            if excess > LEEWAY_MS and self.extension not in (None, "mp3"):
+                yield "understated"
+            elif -excess > max(LEEWAY_MS, heard_ms / 10):
+                yield "short"
+
+    def _has_more(self) -> bool:
+        """Whether the last packet is followed by another such file, or by bare samples."""
+        total = self._file.seek(0, io.SEEK_END)
+        self._file.seek(0)
+        head = self._file.read(12)
+        self._file.seek(self._read_to)
+        if head[4:8] == b"ftyp":  # MP4, whose index may follow its audio
+            return self._read_to > 0 and head[4:] in self._file.read(_LONGEST_INDEX)
+        is_raw = self.codec.startswith("pcm_") and self._av.format.name in ("aiff", "w64", "wav")
+        return is_raw and (
+            self._file.read(4) == head[:4] or is_audio(self._file, self._read_to, total)
+        )
+
     def is_slow_to_reach(self, source: AudioSource) -> bool:
         """Whether seeking to it is slow: in MP3 or AAC, FFmpeg first lists every earlier packet."""
         return self.codec in ("mp3", "aac") and _is_far_in(source)
 
     def _decoded(self, decoder: av.AudioCodecContext) -> Iterator[av.AudioFrame]:
         for packet in self._av.demux(self._stream):
+            if packet.size and packet.pos is not None:
+                self._read_to = packet.pos + packet.size
             try:
                 yield from decoder.decode(packet)
             except av.InvalidDataError:
@@ -111,39 +155,17 @@ class Container:
                     raise
 
 
-class _OpenEndedWav:
-    """A WAV file, read as if its header said that the audio goes on to the file's end.
-
-    Unless it is RF64, a header can't count past 4 GB, so a larger file states a wrong size.
-    """
-
-    def __init__(self, file: BinaryIO, size_at: int) -> None:
-        self._file, self._size_at = file, size_at
-        self.seek, self.tell = file.seek, file.tell
-
-    def read(self, size: int) -> bytes:
-        at = self._size_at - self._file.tell()
-        data = self._file.read(size)
-        if not -4 < at < len(data):
-            return data
-        return (data[: max(at, 0)] + _UNKNOWN_SIZE[max(-at, 0) :] + data[at + 4 :])[: len(data)]
-
-
-def _open_ended(file: BinaryIO) -> _OpenEndedWav | None:
-    """Wrap a WAV file that is too large for its header. Return None for any other file."""
-    try:
-        if file.seek(0, io.SEEK_END) < 2**32 + 8:
-            return None
-        file.seek(0)
-        head, at = file.read(1 << 20), 12
-        while head.startswith(b"RIFF") and head[8:12] == b"WAVE" and at + 8 <= len(head):
-            name, size = struct.unpack_from("<4sI", head, at)
-            if name == b"data":
-                return _OpenEndedWav(file, at + 4)
-            at += 8 + size + size % 2
-        return None
-    finally:
-        file.seek(0)
+def _track(tracks: Sequence[av.AudioStream]) -> av.AudioStream:
+    """Return the track that a player would play. Raises AudioError if the file doesn't say."""
+    if not tracks:
+        raise AudioError("it has no audio track")
+    marked = tracks if len(tracks) == 1 else [t for t in tracks if t.disposition.value & _DEFAULT]
+    if len(marked) != 1:
+        raise AudioError(
+            f"it has {len(tracks)} audio tracks, and no one default. Save the one to be heard, as "
+            "`ffmpeg -i FILE -map 0:a:0 first.flac` does the first"
+        )
+    return marked[0]
 
 
 _MOST_LEFT_OPEN = 8

@@ -2,38 +2,48 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, starmap
 from typing import TYPE_CHECKING, Any
 
 import av
 
-from csbench.audio.container import Container, opened
+from csbench.audio.container import LEEWAY_MS, Container, opened
+from csbench.audio.identity import no_channel
 from csbench.errors import AudioError
-from csbench.records import AudioSource
+from csbench.records import AudioInfo, AudioSource
 
 if TYPE_CHECKING:
     from csbench.audio.samples import Samples
 
 
-def decode_through(source: AudioSource) -> tuple[int, str | None]:
-    """Decode a source to prove that it can be, keeping no samples.
-
-    Returns its milliseconds, and its extension if the file can be uploaded as it is.
-    """
+def decode_through(source: AudioSource, audio_hash: str = "") -> AudioInfo:
+    """Decode a source to prove that it can be, keeping no samples, and describe it."""
     with opened(source, None) as container:
-        seconds = sum(
-            (keep.stop - keep.start) / frame.sample_rate for frame, keep in container.frames(source)
-        )
-        if not seconds:
+        shapes = set[tuple[int, int]]()
+
+        def seconds(frame: av.AudioFrame, keep: slice) -> float:
+            shapes.add((frame.sample_rate, frame.layout.nb_channels))
+            return float((keep.stop - keep.start) / frame.sample_rate)
+
+        if not (total := sum(starmap(seconds, container.frames(source)))):
             raise _no_sound(source)
-        return round(seconds * 1000), container.extension if source.is_whole else None
+        if len(shapes) > 1:
+            raise AudioError("its rate or its channels change part of the way in: export it again")
+        heard_ms = round(total * 1000)
+        remarks = list(container.remarks(heard_ms if source.is_whole else None))
+        if source.end_ms and source.end_ms - source.start_ms - heard_ms > LEEWAY_MS:
+            remarks.append("short")
+        extension = container.extension if source.is_whole else None
+        return AudioInfo(audio_hash, heard_ms, extension, None, shapes.pop()[1], tuple(remarks))
 
 
 def rough_length(source: AudioSource) -> tuple[float, int]:
     """Return a source's seconds and rate, from the header if that states them."""
     with opened(source, None) as container:
         ends, rate = list(filter(None, (source.end_ms, container.stated_ms))), container.rate
-    return (min(ends) - source.start_ms if ends else decode_through(source)[0]) / 1000, rate
+    return (
+        min(ends) - source.start_ms if ends else decode_through(source).duration_ms
+    ) / 1000, rate
 
 
 @contextmanager
@@ -51,16 +61,32 @@ def decoding(source: AudioSource, audio_hash: str) -> Iterator[tuple[Iterator["S
 def decoding_mono(
     source: AudioSource, audio_hash: str, rate: int | None, *, first_channel: bool = False
 ) -> Iterator[tuple[Iterator["Samples"], int]]:
-    """As `decoding`, for the channels' mean or the first channel, at `rate` or the file's own."""
+    """As `decoding`, for the source's channel or the mix of all, at `rate` or the file's own."""
     from csbench.audio.blocks import resampled
 
     with decoding(source, audio_hash) as (blocks, own_rate):
-        mono = (each[0] if first_channel or len(each) == 1 else each.mean(0) for each in blocks)
+        channel = 0 if first_channel and source.channel is None else source.channel
+        mono, _ = one_channel(blocks, own_rate, channel)
         yield resampled(mono, own_rate, rate or own_rate), rate or own_rate
 
 
+def one_channel(
+    blocks: Iterator["Samples"], rate: int, channel: int | None
+) -> tuple[Iterator["Samples"], int]:
+    """Return the blocks of one channel, or with None of the mix, and the count of channels."""
+    from csbench.audio.mix import mixed
+
+    count = len(first := next(blocks))
+    blocks = chain([first], blocks)
+    if channel is None and count > 1:
+        return mixed(blocks, rate), count
+    if channel and channel >= count:
+        raise no_channel(channel, count)
+    return (block[channel or 0].copy() if count > 1 else block[0] for block in blocks), count
+
+
 def decode_mono(source: AudioSource, audio_hash: str, rate: int) -> "Samples":
-    """Return the mean of a source's channels, at the given rate."""
+    """Return a source's channel, or the mix of them all, at the given rate."""
     from csbench.audio.blocks import joined
 
     with decoding_mono(source, audio_hash, rate) as (blocks, _):

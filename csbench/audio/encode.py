@@ -10,7 +10,7 @@ import av
 import numpy as np
 
 from csbench.audio.blocks import in_blocks
-from csbench.audio.decode import decoding, decoding_mono
+from csbench.audio.decode import decoding, decoding_mono, one_channel
 from csbench.audio.samples import FULL_SCALE, Samples
 from csbench.errors import AudioError
 from csbench.records import AudioSource
@@ -28,10 +28,16 @@ def source_as_flac(source: AudioSource, audio_hash: str, most_bytes: float = mat
 def write_flac(
     source: AudioSource, audio_hash: str, file: BinaryIO, most_bytes: float = math.inf
 ) -> None:
-    """Write a source as `to_flac` would, stopping short once the file passes `most_bytes`."""
+    """Write a source as mono FLAC, stopping short once the file passes `most_bytes`.
+
+    Mono audio loses nothing. A channel or a mix has 16 bits, as under a condition or in a stream.
+    """
     for wide in (False, True):
         with decoding(source, audio_hash) as (blocks, rate):
-            if _write_flac(blocks, rate, file, most_bytes, wide=wide):
+            mono, count = one_channel(blocks, rate, source.channel)
+            if count > 1:
+                mono = (_levels(block) / np.float32(FULL_SCALE) for block in mono)
+            if _write_flac((block[None] for block in mono), rate, file, most_bytes, wide=wide):
                 return
 
 
@@ -41,7 +47,12 @@ def write_pcm16(source: AudioSource, audio_hash: str, rate: int, file: BinaryIO)
 
 
 def to_pcm16(mono: Samples) -> bytes:
-    return np.rint(mono * FULL_SCALE).clip(-FULL_SCALE, FULL_SCALE - 1).astype("<i2").tobytes()
+    return _levels(mono).astype("<i2").tobytes()
+
+
+def _levels(mono: Samples) -> Samples:
+    levels: Samples = np.rint(mono * FULL_SCALE).clip(-FULL_SCALE, FULL_SCALE - 1)
+    return levels
 
 
 def to_wav(mono: Samples, rate: int) -> bytes:

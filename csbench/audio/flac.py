@@ -38,8 +38,8 @@ class _Block(NamedTuple):
     bits: int
 
 
-def intact_flac_ms(file: BinaryIO) -> int:
-    """Return the duration of a FLAC file whose frames are all there and intact, or else 0.
+def intact_flac(file: BinaryIO) -> tuple[int, int] | None:
+    """Return the milliseconds and channels of a FLAC file whose frames are all there and intact.
 
     A CRC-16 misses one random corruption in 65,536. It also passes a file that ended in a zero
     byte and has lost just that byte.
@@ -51,19 +51,19 @@ def intact_flac_ms(file: BinaryIO) -> int:
         number, codes = -1, None
         for number, header in enumerate(_frame_headers(file)):
             if number > full or not header.startswith(coded := _coded(number), 4):
-                return 0
+                return None
             # A header with the codes of the one before needs no reading.
             if number == full or header[2] != codes:
                 if _block(header, 4 + len(coded)) != (last if number == full else block):
-                    return 0
+                    return None
                 codes = header[2]
     except (_Unproven, ValueError):
-        return 0
+        return None
     if number != full:
-        return 0
+        return None
     # Added frame by frame, as in decoding, so that half a millisecond rounds the same way.
     seconds = sum(chain(repeat(block.samples / block.rate, full), [last.samples / last.rate]))
-    return round(seconds * 1000)
+    return round(seconds * 1000), block.channels
 
 
 def _stream_info(file: BinaryIO) -> tuple[_Block, int]:

@@ -12,11 +12,14 @@ from pathlib import Path
 from stat import S_ISREG
 from typing import BinaryIO
 
-from csbench.errors import AudioError
-from csbench.records import AudioSource, Record
+from msgspec.structs import replace
+
+from csbench.errors import AudioError, counted
+from csbench.records import AudioInfo, AudioSource, Record
 
 SMALL_BYTES = 4 << 20
 """A file of up to this size is held in memory. A larger one is read as it is needed."""
+MIX = "mix-"
 _BLOCK = 1 << 16
 
 
@@ -45,10 +48,41 @@ def file_hash(path: str) -> str:
 
 
 def source_hash(source: AudioSource, hash_of_file: str) -> str:
-    """Return a source's hash: that of its file, joined with its bounds if it is a stretch."""
+    """Return the hash of a source's stretch: that of its file, joined with any bounds."""
     if source.is_whole:
         return hash_of_file
-    return hashlib.sha256(f"{hash_of_file}:{source.start_ms}:{source.end_ms}".encode()).hexdigest()
+    bounded = f"{plain_hash(hash_of_file)}:{source.start_ms}:{source.end_ms}"
+    return hashlib.sha256(bounded.encode()).hexdigest()
+
+
+def as_heard(info: AudioInfo, channel: int | None) -> AudioInfo:
+    """Describe one channel of checked audio, or their mix. Raises AudioError if it has none such.
+
+    Audio that is not just what its file says gets a prefix to its hash, and so has keys of its own.
+
+    >>> stereo = AudioInfo("9f", 1000, "wav", channels=2)
+    >>> as_heard(stereo, 1).hash, as_heard(stereo, None).hash
+    ('channel1-9f', 'mix-9f')
+    """
+    if channel is not None and not 0 <= channel < info.channels:
+        raise no_channel(channel, info.channels)
+    if info.channels == 1 and not info.remarks:
+        return info
+    prefix = "mended-" if {"understated", "other track"} & set(info.remarks) else ""
+    if info.channels > 1:
+        prefix += MIX if channel is None else f"channel{channel}-"
+    if prefix.endswith(MIX):
+        info = replace(info, remarks=(*info.remarks, "mixed"))
+    return replace(info, hash=prefix + info.hash, extension=None) if prefix else info
+
+
+def no_channel(channel: int, count: int) -> AudioError:
+    return AudioError(f"it has only {counted(count, 'channel')}, and the clip needs {channel + 1}")
+
+
+def plain_hash(audio_hash: str) -> str:
+    """Return a hash without the prefix of `as_heard`: the `source_hash` that it was made from."""
+    return audio_hash.rpartition("-")[2]
 
 
 def stamp(path: str) -> Stamp:
@@ -64,7 +98,7 @@ def read_unchanged(source: AudioSource, expected_hash: str) -> bytes:
     """
     with _read_errors(source.path):
         data = Path(source.path).read_bytes()
-    if source_hash(source, hashlib.sha256(data).hexdigest()) != expected_hash:
+    if source_hash(source, hashlib.sha256(data).hexdigest()) != plain_hash(expected_hash):
         raise _changed(source.path)
     return data
 
@@ -79,7 +113,7 @@ def open_unchanged(source: AudioSource, expected_hash: str) -> BinaryIO:
         return io.BytesIO(read_unchanged(source, expected_hash))
     with _read_errors(source.path):
         hash_of_file, checksums = _hash_and_checksums(stamped)
-        if source_hash(source, hash_of_file) != expected_hash:
+        if source_hash(source, hash_of_file) != plain_hash(expected_hash):
             raise _changed(source.path)
         return _CheckedFile(source.path, checksums)
 

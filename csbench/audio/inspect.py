@@ -8,8 +8,9 @@ from pathlib import Path
 from stat import S_ISREG
 from typing import BinaryIO
 
-from csbench.audio.flac import intact_flac_ms
+from csbench.audio.flac import intact_flac
 from csbench.audio.identity import SMALL_BYTES, file_hash
+from csbench.audio.wav import wav_layout
 from csbench.errors import AudioError
 from csbench.records import AudioInfo, AudioSource
 
@@ -19,10 +20,10 @@ def survey(path: str) -> tuple[str, AudioInfo | None]:
     data = _read_if_small(path)
     digest = file_hash(path) if data is None else hashlib.sha256(data).hexdigest()
     with suppress(OSError), Path(path).open("rb") if data is None else io.BytesIO(data) as file:
-        for extension, measure in ("flac", intact_flac_ms), ("wav", _plain_wav_ms):
+        for extension, measure in ("flac", intact_flac), ("wav", _plain_wav):
             file.seek(0)
-            if duration_ms := measure(file):
-                return digest, AudioInfo(digest, duration_ms, extension)
+            if (found := measure(file)) and found[0]:
+                return digest, AudioInfo(digest, found[0], extension, None, found[1])
     return digest, None
 
 
@@ -30,7 +31,7 @@ def inspect(source: AudioSource, audio_hash: str) -> AudioInfo:
     """Decode the source and describe it. Raise AudioError if it can't be decoded."""
     from csbench.audio.decode import decode_through  # only what needs PyAV pays for importing it
 
-    return AudioInfo(audio_hash, *decode_through(source))
+    return decode_through(source, audio_hash)
 
 
 def channel_count(path: str) -> int:
@@ -50,8 +51,8 @@ def _read_if_small(path: str) -> bytes | None:
     return None
 
 
-def _plain_wav_ms(file: BinaryIO) -> int:
-    """Return the duration of a PCM WAV file whose header fits its size, or else 0.
+def _plain_wav(file: BinaryIO) -> tuple[int, int] | None:
+    """Return the milliseconds and channels of a PCM WAV file whose header fits its size.
 
     Plain PCM has no codec that could fail, so that is proof enough, and twenty times as quick as
     decoding.
@@ -60,7 +61,11 @@ def _plain_wav_ms(file: BinaryIO) -> int:
         with wave.open(file) as wav:
             channels, width, rate, frames, *_ = wav.getparams()
             end = file.tell() + channels * width * frames
-            fits = end <= file.seek(0, io.SEEK_END) < 2**32  # or it has overflowed
-            return round(1000 * frames / rate) if fits and width <= 4 else 0
+            size = file.seek(0, io.SEEK_END)
+            if not end <= size < 2**32 or width > 4:  # past 4 GB, it has overflowed
+                return None
+            if end < size and (layout := wav_layout(file)) and layout.is_understated:
+                return None
+            return round(1000 * frames / rate), channels
     except Exception:  # `wave` raises almost anything on a file that it doesn't understand
-        return 0
+        return None

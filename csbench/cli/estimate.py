@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import click
 
 from csbench.cli.terminal import print_table, printable, table_lines
-from csbench.errors import dollars
+from csbench.errors import counted, dollars
 from csbench.records import Price
 from csbench.report.tables import Table
 from csbench.runner.budget import PRICE_FIX, Estimate, known_cost, unpriced
@@ -15,6 +15,11 @@ from csbench.runner.budget import PRICE_FIX, Estimate, known_cost, unpriced
 def print_estimates(estimates: Sequence[Estimate]) -> None:
     print_table(_table(estimates))
     notes = [f"{e.provider}: {_price(e.price)}." for e in estimates if e.price and e.cost_usd]
+    notes += (
+        f"{e.provider}: too large to send, so left pending: {counted(e.too_large, 'trial')}."
+        for e in estimates
+        if e.too_large
+    )
     total = dollars(known_cost(estimates))
     if unknown := unpriced(estimates):
         notes.append(f"No price is known for {unknown}: {PRICE_FIX}.")

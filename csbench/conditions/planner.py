@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec.structs import astuple, replace
 
+from csbench.audio.identity import MIX
 from csbench.conditions import corpora
 from csbench.conditions.attacks import AttackFolder
 from csbench.conditions.catalog import Catalog
@@ -130,7 +131,7 @@ class Planner:
             if each.random:
                 # Neither the severity nor the other steps enter, so that conditions which differ
                 # only in those meet the same noise, and compare in pairs.
-                facts = [self._catalog.settings.seed, draw, info.hash, each.key]
+                facts = [self._catalog.settings.seed, draw, info.hash.removeprefix(MIX), each.key]
                 seed = int(digest([*facts, seen.count(each.key)])[:16], 16)
                 seen.append(each.key)
             setup = None

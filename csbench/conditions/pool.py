@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain, islice, zip_longest
 
+from csbench.audio.identity import plain_hash
 from csbench.conditions.recipe import Resource
 from csbench.errors import InputError
 from csbench.records import SPEAKER_FIELDS, Clip, Record
@@ -39,9 +40,11 @@ class _Member(Record, frozen=True):
 class VoicePool:
     def __init__(self, hashes: Sequence[str], clips: Sequence[Clip]) -> None:
         present = {clip.audio.hash: clip for clip in sorted(clips, key=lambda clip: clip.id)}
+        # A pool may have been stored before its clips' hashes had prefixes.
+        present = {plain_hash(held): clip for held, clip in present.items()} | present
         # A clip that has left the dataset keeps its place, so that the others' turns stay put.
         self._members = [
-            _Member(Resource(c.source, held), c.audio.duration_ms, _speaker(c), _text(c))
+            _Member(Resource(c.source, c.audio.hash), c.audio.duration_ms, _speaker(c), _text(c))
             if (c := present.get(held))
             else None
             for held in hashes

@@ -37,9 +37,11 @@ def retime(reference: Transcript, time_scale: float | None) -> Transcript:
         replace(_moved(s, time_scale), words=tuple(_moved(word, time_scale) for word in s.words))
         for s in reference.segments
     )
-    turns = tuple(_moved(turn, time_scale) for turn in reference.turns) if time_scale else ()
-    labels = tuple(_moved(label, time_scale) for label in reference.labels) if time_scale else ()
-    return replace(reference, segments=segments, turns=turns, labels=labels)
+    stretches = {
+        name: tuple(_moved(each, time_scale) for each in getattr(reference, name) if time_scale)
+        for name in ("turns", "labels", "ignored", "evaluated")
+    }
+    return replace(reference, segments=segments, **stretches)
 
 
 def as_heard(reference: Transcript | None, rendered: Rendered | None) -> Transcript | None:

@@ -60,6 +60,13 @@ class Failure(Exception):
         return Problem("failed" if status else "pending", self.cause.value, self.message)
 
 
+class NotSent(Failure):
+    """The audio is over a vendor's limit. The vendor wasn't asked, so the trial is pending."""
+
+    def problem(self) -> Problem:
+        return Problem("pending", self.cause.value, f"not sent: {self.message}")
+
+
 def cause_of_status(status: int) -> Cause:
     """Return what an HTTP status means where the body says nothing more."""
     if status in (408, 409) or status >= 500:

@@ -1,11 +1,15 @@
 """Turning a vendor's words into segments and text."""
 
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
 import regex
+from more_itertools import map_reduce, split_when
+from msgspec.structs import replace
 
 from csbench.providers.base import to_ms
-from csbench.records import Json, Segment, Word
+from csbench.records import Json, Segment, Transcript, Word
 from csbench.text.languages import language_code
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー、。，？！"
@@ -38,6 +42,64 @@ def segments_of(words: Iterable[Word]) -> tuple[Segment, ...]:
             runs.append([])
         runs[-1].append(word)
     return tuple(map(_segment, runs))
+
+
+def timed_segments(channels: Mapping[str, Sequence[Word]]) -> dict[str, list[Segment]]:
+    """Group each channel's words into segments, which also end where another channel cuts in."""
+    segments: dict[str, list[Segment]] = {}
+    for channel, words in channels.items():
+        others = sorted(
+            (word.start_ms + (word.end_ms or word.start_ms)) / 2
+            for name, own in channels.items()
+            for word in own
+            if name != channel and word.start_ms is not None
+        )
+        segments[channel] = [
+            segment
+            for run in split_when(words, partial(_is_answered_between, others))
+            for segment in segments_of(run)
+        ]
+    return segments
+
+
+def _is_answered_between(others: Sequence[float], last: Word, word: Word) -> bool:
+    return bisect_left(others, last.end_ms or 0) < bisect_left(others, word.start_ms or 0)
+
+
+def in_order_of_time(
+    whole: Transcript,
+    channels: Mapping[str, Sequence[Segment]],
+    texts: Mapping[str, str] | None = None,
+) -> Transcript:
+    """Return a reply with its channels' segments in order of time, and channels as speakers.
+
+    Args:
+        whole: The reply as if it had one channel. If it has, this is returned.
+        channels: Each channel's segments. Where one has several speakers, they become `0:1`.
+        texts: Each channel's text, which is kept if that channel has no segments.
+
+    >>> sides = {"0": [Segment("yes", 900, 1000)], "1": [Segment("ready?", 0, 500)]}
+    >>> [(s.speaker, s.text) for s in in_order_of_time(Transcript(""), sides).segments]
+    [('1', 'ready?'), ('0', 'yes')]
+    """
+    untimed = {name: [Segment(text)] if text else [] for name, text in (texts or {}).items()}
+    if len(names := dict.fromkeys([*untimed, *channels])) < 2:
+        return whole
+    segments: list[Segment] = []
+    for name in names:
+        own = channels.get(name) or untimed.get(name, [])
+        is_shared = len({segment.speaker for segment in own} - {None}) > 1
+        for segment in own:
+            speaker = f"{name}:{segment.speaker}" if is_shared and segment.speaker else name
+            words = tuple(replace(word, speaker=speaker) for word in segment.words)
+            segments.append(replace(segment, speaker=speaker, words=words, channel=name))
+    segments.sort(key=lambda segment: (segment.start_ms is None, segment.start_ms or 0))
+    return replace(whole, text=joined(each.text for each in segments), segments=tuple(segments))
+
+
+def by_channel(items: Iterable[Json], field: str = "channel") -> dict[str, list[Json]]:
+    """Group a reply's words or phrases by the field that names their channel."""
+    return dict(map_reduce(items, lambda item: str(item.get(field) or 0)))
 
 
 def _breaks(last: Word, word: Word) -> bool:

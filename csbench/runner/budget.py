@@ -29,6 +29,8 @@ class Estimate(Record, frozen=True):
     cost_usd: float | None
     """None is unknown, which is not free."""
     price: Price | None
+    too_large: int = 0
+    """The trials whose audio is over the vendor's limit. They are neither requests nor cached."""
 
 
 Confirm = Callable[[Sequence[Estimate]], bool]

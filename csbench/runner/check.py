@@ -1,18 +1,22 @@
 """Checking all of a dataset's audio before anything is spent."""
 
+import logging
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from typing import TypeVar
 
 from more_itertools import chunked
 from msgspec.structs import replace
 
-from csbench.audio.identity import source_hash
+from csbench.audio.identity import as_heard, source_hash
 from csbench.audio.inspect import inspect, survey
-from csbench.errors import AudioError
+from csbench.errors import AudioError, counted, first_few
 from csbench.executors import Crash, Pool, map_in_pool
 from csbench.providers.failure import Cause, Failure
-from csbench.records import AudioInfo, AudioSource, Clip
+from csbench.records import AudioInfo, AudioSource, Clip, Remark
 from csbench.storage.cache import Cache
+
+log = logging.getLogger("csbench")
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -20,6 +24,16 @@ Surveys = dict[str, tuple[str, AudioInfo | None] | AudioError | Crash]
 """By path."""
 
 _AT_A_TIME = 20_000
+_CHECK = "2:"
+"""Starts the key of a check in the cache. It changes when checks learn to notice more."""
+_REMARKS: dict[Remark, str] = {
+    "mixed": "Mixing the channels of %s into one, so that every provider hears the same: %s. "
+    "To score them apart, use --channels or a `channel` column.",
+    "understated": "The header understates the audio of %s, so the whole file is read: %s.",
+    "short": "The audio of %s ends before its header or its cut says, so words may be lost: %s.",
+    "first track": "Only the default audio track, the first, is heard for %s: %s.",
+    "other track": "Only the default audio track, which is not the first, is heard for %s: %s.",
+}
 
 
 async def checked_parts(
@@ -30,6 +44,7 @@ async def checked_parts(
     Every file is hashed, but a given content is decoded only once.
     """
     files: Surveys = {}
+    remarked = defaultdict[Remark, list[str]](list)
     for part in chunked(clips, _AT_A_TIME):
         # Clips that are cut from one file tend to stand together.
         paths = dict.fromkeys(clip.source.path for clip in part)
@@ -40,10 +55,15 @@ async def checked_parts(
         for clip in part:
             if isinstance(verdict := verdicts[clip.source], AudioInfo):
                 checked.append(replace(clip, audio=verdict))
+                for remark in verdict.remarks:
+                    remarked[remark].append(clip.id)
             else:
                 path = clip.source.path
                 problems.append(f"{clip.origin}: the audio of {clip.id!r}, {path}: {verdict}")
         yield checked
+    for remark, ids in remarked.items():
+        level = logging.INFO if remark == "mixed" else logging.WARNING
+        log.log(level, _REMARKS[remark], counted(len(ids), "clip"), first_few(ids))
 
 
 async def checked_clips(
@@ -67,9 +87,9 @@ async def _verdicts(
         if not isinstance(found := files[source.path], tuple):
             verdicts[source] = found
         elif source.is_whole and found[1]:
-            verdicts[source] = found[1]
+            verdicts[source] = _heard(found[1], source)
         else:
-            hashes[source] = source_hash(source, found[0])
+            hashes[source] = _CHECK + source_hash(source, found[0])
 
     known = cache.audio_infos(set(hashes.values()))
     unknown = {digest: source for source, digest in hashes.items() if digest not in known}
@@ -77,10 +97,20 @@ async def _verdicts(
     cache.keep_audio_infos(info for info in inspected.values() if isinstance(info, AudioInfo))
     for source, digest in hashes.items():
         verdict = known.get(digest) or inspected[digest, unknown[digest]]
+        digest = digest.removeprefix(_CHECK)
         if isinstance(verdict, Crash):
             verdict = unchecked(digest, "its audio can't be checked", verdict)
+        elif isinstance(verdict, AudioInfo):
+            verdict = _heard(replace(verdict, hash=digest), source)
         verdicts[source] = verdict
     return verdicts
+
+
+def _heard(info: AudioInfo, source: AudioSource) -> AudioInfo | AudioError:
+    try:
+        return as_heard(info, source.channel)
+    except AudioError as error:
+        return error
 
 
 async def _map(

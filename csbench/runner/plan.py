@@ -1,7 +1,9 @@
 """Adding a run's trials to the results, and finding which of them still need a request."""
 
+import asyncio
 import logging
 import math
+import os
 import time
 from array import array
 from collections import defaultdict
@@ -9,27 +11,42 @@ from collections.abc import Iterable, Sequence
 from functools import cache as memoized
 from itertools import chain
 
+import anyio
 import msgspec
+from anyio import to_thread
 from anyio.lowlevel import checkpoint
 from more_itertools import chunked
+from msgspec.structs import replace
 
+from csbench.audio.identity import plain_hash
+from csbench.errors import counted, first_few
 from csbench.files import check_writable, timestamp
 from csbench.providers.base import Provider
 from csbench.providers.hints import Hints
 from csbench.providers.polled import Polled
-from csbench.records import Json, Price, ProviderInfo, Response, Ticket
+from csbench.providers.remote import Remote
+from csbench.records import AudioSource, Json, Price, ProviderInfo, Response, Ticket
 from csbench.runner.budget import Estimate
 from csbench.runner.progress import Tally
 from csbench.runner.transport.backend import Request
 from csbench.runner.transport.polled import Tickets
+from csbench.runner.transport.upload import excess, may_exceed
 from csbench.scoring.counts import ErrorRate
 from csbench.storage.cache import Cache, request_key
+from csbench.storage.renderings import rendering_path
 from csbench.storage.results import IN_ORDER, IN_SCOPE, STALE_ANSWER, Results
 from csbench.storage.trials import Trial, request_json, to_json
 from csbench.storage.views import free_provider_folder, view_test
 from csbench.version import code_version
 
 log = logging.getLogger("csbench")
+
+_UNSENT = "Too large for %s, so not sent: %s. For %s, %s. Cut such clips by start and end."
+_ASKED_AGAIN = (
+    "%s has to be asked again for %s: %s. The cached answers are for the files as they stand, "
+    "which each vendor read in its own way. Now all get one channel, or one mix, of the whole "
+    "default track: stereo is sent as mono."
+)
 
 
 class Requests:
@@ -159,6 +176,7 @@ async def make_plan(results: Results, cache: Cache, requests: Requests) -> Plan:
     waiting: dict[str, list[Trial]] = defaultdict(list)
     to_ask, costs, audio_ms = array("q"), list[float | None](), 0
     seen = set[int]()  # identical audio is requested once
+    unsent, asked_before = defaultdict[str, list[str]](list), list[str]()
 
     def count(request: Request) -> None:
         nonlocal audio_ms
@@ -168,6 +186,7 @@ async def make_plan(results: Results, cache: Cache, requests: Requests) -> Plan:
             audio_ms += request.audio.duration_ms
 
     for part in chunked(unanswered, 1024):
+        new: list[tuple[Trial, Request]] = []
         for trial in results.load(part):
             if cache.response((request := requests(trial)).key, trial.not_before):
                 to_replay.append(trial.id)
@@ -175,7 +194,15 @@ async def make_plan(results: Results, cache: Cache, requests: Requests) -> Plan:
                 waiting[request.key].append(trial)
             else:
                 to_ask.append(trial.id)
-                count(request)
+                new.append((trial, request))
+        excesses = await _excesses(provider, new, results)
+        for trial, request in new:
+            if reason := excesses.get(request.key):
+                unsent[reason].append(trial.clip_id)
+                continue
+            count(request)
+            if _was_heard_otherwise(trial, request, provider, cache):
+                asked_before.append(trial.clip_id)
         await checkpoint()
     left = _sort_tickets(
         tickets, {k: max(t.not_before for t in own) for k, own in waiting.items()}, cache
@@ -184,16 +211,51 @@ async def make_plan(results: Results, cache: Cache, requests: Requests) -> Plan:
         count(requests(waiting[key][0]))
     to_ask = array("q", chain((t.id for own in waiting.values() for t in own), to_ask))
     tally.to_ask = len(to_ask)
+    too_large = sum(map(len, unsent.values()))
+    if unsent:
+        ids = dict.fromkeys(chain.from_iterable(unsent.values()))
+        log.warning(_UNSENT, provider.name, first_few(ids), *next(zip(ids, unsent, strict=False)))
+    if asked_before:
+        ids = dict.fromkeys(asked_before)
+        log.warning(_ASKED_AGAIN, provider.name, counted(len(ids), "clip"), first_few(ids))
     estimate = Estimate(
         provider.name,
         tally.total,
-        tally.total - tally.pending - len(costs),
+        tally.total - tally.pending - len(costs) - too_large,
         len(costs),
         audio_ms / 3.6e6,
         None if None in costs else math.fsum(filter(None, costs)),
         provider.info().price,
+        too_large,
     )
     return Plan(provider, requests, to_ask, to_replay, left, tally, estimate)
+
+
+async def _excesses(
+    provider: Provider, new: Sequence[tuple[Trial, Request]], results: Results
+) -> dict[str, str | None]:
+    """Return why each request can't be sent, by its key. Most that can be are left out."""
+    if not isinstance(provider, Remote):
+        return {}
+    doubtful: dict[str, Request] = {}
+    conditions = results.conditions()
+    for trial, request in (each for each in new if may_exceed(provider, each[1])):
+        if trial.rendered:
+            home = (results.folder / conditions[trial.condition].audio_folder).resolve()
+            source = AudioSource(rendering_path(str(home), request.audio.hash))
+            request = replace(request, source=source)
+        doubtful[request.key] = request
+    threads = anyio.CapacityLimiter(os.cpu_count() or 1)
+    found = (to_thread.run_sync(excess, provider, r, limiter=threads) for r in doubtful.values())
+    return dict(zip(doubtful, await asyncio.gather(*found), strict=True))
+
+
+def _was_heard_otherwise(trial: Trial, request: Request, provider: Provider, cache: Cache) -> bool:
+    """Whether the cache has an answer for the clip's file as it stands, unmixed and unmended."""
+    own = trial.clip.audio.hash
+    if own == plain_hash(own):
+        return False
+    return bool(cache.response(request_key(plain_hash(own), provider.type, request.parameters)))
 
 
 def _survey(results: Results, provider: Provider) -> tuple[Tally, "array[int]", "array[int]"]:

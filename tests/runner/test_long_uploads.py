@@ -67,14 +67,12 @@ def job_for(path):
     return SimpleNamespace(source=source, audio=inspect(source, file_hash(source.path)))
 
 
-@pytest.mark.parametrize(
-    ("codec", "name", "said"),
-    [("pcm_s16le", "a.wav", "4.6 MB, too large even as FLAC, "), ("flac", "a.flac", "4.6 MB, ")],
-)
-def test_a_long_file_over_the_limit_is_not_sent(tmp_path, codec, name, said):
+@pytest.mark.parametrize(("codec", "name"), [("pcm_s16le", "a.wav"), ("flac", "a.flac")])
+def test_a_long_file_over_the_limit_is_not_sent(tmp_path, codec, name):
     write_long(tmp_path / name, codec)
     provider, job = OpenAI("fake", ProviderSettings(max_upload_mb=1)), job_for(tmp_path / name)
-    with ThreadPoolExecutor() as pool, pytest.raises(Failure, match=f"{said}and the limit is 1 MB"):
+    said = "too large even as FLAC, and the limit is 1 MB"
+    with ThreadPoolExecutor() as pool, pytest.raises(Failure, match=said):
         asyncio.run(upload_for(provider, job, pool).__aenter__())
 
 

@@ -17,7 +17,7 @@ _HIGHEST = (FULL_SCALE - 1) / FULL_SCALE
 
 
 def read(resource: Resource, rate: int | None = None, *, first_channel: bool = False) -> Rendering:
-    """Decode a file to mono: the mean of its channels, or the first.
+    """Decode a file to mono: the source's channel, or else the mix of all, or the first.
 
     Noise takes the first, since mixing distant microphones would colour it.
     """

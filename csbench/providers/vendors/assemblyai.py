@@ -12,7 +12,15 @@ from csbench.providers.polled import Polled, State
 from csbench.providers.remote import Remote, Upload, as_text
 from csbench.providers.stream_log import Change
 from csbench.providers.streaming import Outgoing, Streaming
-from csbench.providers.words import joined, language_tag, segments_of, span_ms
+from csbench.providers.words import (
+    by_channel,
+    in_order_of_time,
+    joined,
+    language_tag,
+    segments_of,
+    span_ms,
+    timed_segments,
+)
 from csbench.records import Json, Transcript, Word
 from csbench.text.languages import language_codes
 
@@ -102,12 +110,15 @@ class AssemblyAI(_AssemblyAI, Polled):
             return Transcript("", model_version=body.get("speech_model_used"))
         found = (body.get("language_detection_results") or {}).get("code_switching_languages")
         tags = [each.get("language_code") for each in [body, *(found or [])]]
-        return Transcript(
+        whole = Transcript(
             (body["text"] or "").strip(),
             segments_of(_word(word, word.get("speaker")) for word in body.get("words") or []),
             language_codes(filter(None, map(language_tag, tags))),
             body.get("speech_model_used"),
         )
+        channels = by_channel(body.get("words") or []).items()
+        words = {name: [_word(word, word.get("speaker")) for word in own] for name, own in channels}
+        return in_order_of_time(whole, timed_segments(words))
 
 
 class AssemblyAIStream(_AssemblyAI, Streaming):

@@ -7,7 +7,13 @@ import msgspec
 from csbench.providers.base import to_ms
 from csbench.providers.hints import Hints
 from csbench.providers.remote import Direct, Upload, as_text
-from csbench.providers.words import joined, language_tag, speaker_label
+from csbench.providers.words import (
+    by_channel,
+    in_order_of_time,
+    joined,
+    language_tag,
+    speaker_label,
+)
 from csbench.records import Json, Segment, Transcript, Word
 from csbench.text.languages import language_codes
 
@@ -58,7 +64,15 @@ class Azure(Direct):
         segments = tuple(map(_segment, body.get("phrases") or []))
         languages = language_codes(segment.language for segment in segments if segment.language)
         text = joined(channel["text"] for channel in body["combinedPhrases"])
-        return Transcript(text, segments, languages)
+        phrases, combined = (
+            by_channel(body.get("phrases") or []),
+            by_channel(body["combinedPhrases"]),
+        )
+        return in_order_of_time(
+            Transcript(text, segments, languages),
+            {name: list(map(_segment, own)) for name, own in phrases.items()},
+            {name: joined(each["text"] for each in own) for name, own in combined.items()},
+        )
 
 
 def _locale(code: str) -> str:

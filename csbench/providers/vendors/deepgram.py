@@ -12,7 +12,15 @@ from csbench.providers.remote import Direct, Remote, Upload, as_form
 from csbench.providers.settings import ProviderSettings
 from csbench.providers.stream_log import Change
 from csbench.providers.streaming import Outgoing, Streaming
-from csbench.providers.words import joined, language_tag, segments_of, span_ms, speaker_label
+from csbench.providers.words import (
+    in_order_of_time,
+    joined,
+    language_tag,
+    segments_of,
+    span_ms,
+    speaker_label,
+    timed_segments,
+)
 from csbench.records import Json, Transcript, Word
 from csbench.text.languages import language_codes
 
@@ -76,7 +84,14 @@ class Deepgram(_Deepgram, Direct):
     def parse(raw: bytes, request: Json) -> Transcript:
         body = msgspec.json.decode(raw)
         models = body.get("metadata", {}).get("model_info") or {}
-        return _transcript(body["results"]["channels"], list(models.values()))
+        channels = body["results"]["channels"]
+        whole = _transcript(channels, list(models.values()))
+        heard = {str(number): _best(channel) for number, channel in enumerate(channels)}
+        if len(heard) < 2:
+            return whole
+        words = {name: _words(each) for name, each in heard.items()}
+        texts = {name: each["transcript"] for name, each in heard.items()}
+        return in_order_of_time(whole, timed_segments(words), texts)
 
 
 class DeepgramStream(_Deepgram, Streaming):
@@ -120,18 +135,21 @@ def _best(channel: Json) -> Json:
     return best
 
 
-def _transcript(channels: Sequence[Json], models: Sequence[Json]) -> Transcript:
-    heard = list(map(_best, channels))
-    words = [
+def _words(heard: Json) -> list[Word]:
+    return [
         Word(
             word.get("punctuated_word") or word["word"],
             *span_ms(word),
             language_tag(word.get("language")),
             speaker_label(word.get("speaker")),
         )
-        for each in heard
-        for word in each.get("words") or []
+        for word in heard.get("words") or []
     ]
+
+
+def _transcript(channels: Sequence[Json], models: Sequence[Json]) -> Transcript:
+    heard = list(map(_best, channels))
+    words = [word for each in heard for word in _words(each)]
     tags = [code for each in heard for code in each.get("languages") or []]
     tags += filter(None, (channel.get("detected_language") for channel in channels))
     versions = sorted({f"{model.get('name')} {model.get('version')}" for model in models})

@@ -6,12 +6,22 @@ from typing import TYPE_CHECKING, ClassVar
 
 import msgspec
 
+from csbench.providers.base import json_object
 from csbench.providers.failure import Cause
 from csbench.providers.hints import Hints
 from csbench.providers.remote import Direct, Remote, Upload, as_form
 from csbench.providers.stream_log import Change
 from csbench.providers.streaming import Outgoing, Streaming
-from csbench.providers.words import joined, language_tag, segments_of, span_ms, speaker_label
+from csbench.providers.words import (
+    by_channel,
+    in_order_of_time,
+    joined,
+    language_tag,
+    segments_of,
+    span_ms,
+    speaker_label,
+    timed_segments,
+)
 from csbench.records import Json, Segment, Transcript, Word
 from csbench.text.languages import language_codes
 
@@ -65,14 +75,32 @@ class ElevenLabs(_ElevenLabs, Direct):
         query = {"enable_logging": form.pop("enable_logging")} if "enable_logging" in form else None
         return await self.http.post(self.path, params=query, data=form, files={"file": upload.part})
 
+    def is_answer(self, reply: "httpx.Response", request: Json) -> bool:
+        return super().is_answer(reply, request) or bool(
+            json_object(reply.content).get("transcripts")
+        )
+
     @staticmethod
     def parse(raw: bytes, request: Json) -> Transcript:
+        """Read one transcript, whose words may name channels, or a transcript for each channel."""
         body = msgspec.json.decode(raw)
-        text, items = body["text"], body.get("words") or []
-        if any(item.get("type") == "audio_event" for item in items):  # "(laughter)" was not said
-            text = "".join(item["text"] for item in items if item.get("type") != "audio_event")
-        languages = language_codes(body.get("language_code") or ())
-        return Transcript(text.strip(), segments_of(_words(items)), languages)
+        parts = body.get("transcripts") or [body]
+        items = [item for part in parts for item in part.get("words") or []]
+        codes = (code for part in parts for code in language_codes(part.get("language_code") or ()))
+        whole = Transcript(
+            joined(map(_text, parts)), segments_of(_words(items)), language_codes(codes)
+        )
+        spoken = (item for item in items if item.get("type") in ("word", None))
+        channels, texts = by_channel(spoken, "channel_index"), {}
+        if len(parts) > 1:
+            named = {
+                str(at if (n := part.get("channel_index")) is None else n): part
+                for at, part in enumerate(parts)
+            }
+            channels = {name: part.get("words") or [] for name, part in named.items()}
+            texts = {name: _text(part) for name, part in named.items()}
+        words = {name: list(_words(own)) for name, own in channels.items()}
+        return in_order_of_time(whole, timed_segments(words), texts)
 
 
 class ElevenLabsStream(_ElevenLabs, Streaming):
@@ -146,6 +174,14 @@ class ElevenLabsStream(_ElevenLabs, Streaming):
             tuple(segments),
             language_codes(filter(None, (segment.language for segment in segments))),
         )
+
+
+def _text(part: Json) -> str:
+    text: str = part["text"]
+    items = part.get("words") or []
+    if any(item.get("type") == "audio_event" for item in items):  # "(laughter)" was not said
+        text = "".join(item["text"] for item in items if item.get("type") != "audio_event")
+    return text.strip()
 
 
 def _of_type(messages: Iterable[Json], *kinds: str) -> Iterator[Json]:

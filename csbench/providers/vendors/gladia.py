@@ -8,7 +8,13 @@ from csbench.providers.failure import Cause, Failure, cause_of_status
 from csbench.providers.hints import Hints
 from csbench.providers.polled import Polled, State
 from csbench.providers.remote import Upload
-from csbench.providers.words import language_tag, span_ms, speaker_label
+from csbench.providers.words import (
+    by_channel,
+    in_order_of_time,
+    language_tag,
+    span_ms,
+    speaker_label,
+)
 from csbench.records import Json, Segment, Transcript, Word
 from csbench.text.languages import language_codes
 
@@ -55,12 +61,14 @@ class Gladia(Polled):
     def parse(raw: bytes, request: Json) -> Transcript:
         body = msgspec.json.decode(raw)
         heard = body["result"]["transcription"]
-        return Transcript(
+        whole = Transcript(
             heard["full_transcript"].strip(),
             tuple(map(_segment, heard.get("utterances") or [])),
             language_codes(heard.get("languages") or []),
             (body.get("request_params") or {}).get("model"),
         )
+        channels = by_channel(heard.get("utterances") or []).items()
+        return in_order_of_time(whole, {name: list(map(_segment, own)) for name, own in channels})
 
 
 def _segment(utterance: Json) -> Segment:

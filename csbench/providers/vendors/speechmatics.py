@@ -13,7 +13,14 @@ from csbench.providers.polled import Polled, State
 from csbench.providers.remote import Remote, Upload, as_text, merged
 from csbench.providers.stream_log import Change
 from csbench.providers.streaming import Outgoing, Streaming
-from csbench.providers.words import joined, language_tag, segments_of
+from csbench.providers.words import (
+    by_channel,
+    in_order_of_time,
+    joined,
+    language_tag,
+    segments_of,
+    timed_segments,
+)
 from csbench.records import Json, Transcript, Word
 from csbench.text.languages import language_codes
 
@@ -113,7 +120,9 @@ class Speechmatics(_Speechmatics, Polled):
         body = msgspec.json.decode(raw)
         if "results" not in body and body["job"]["status"] == "rejected":
             return Transcript("")
-        return _transcript(body["results"], body.get("metadata") or {})
+        whole = _transcript(body["results"], body.get("metadata") or {})
+        words = {name: _words(own) for name, own in by_channel(body["results"]).items()}
+        return in_order_of_time(whole, timed_segments(words))
 
 
 class SpeechmaticsStream(_Speechmatics, Streaming):

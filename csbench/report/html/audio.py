@@ -86,7 +86,7 @@ class Players:
         """Of a stretch, only that stretch: the rest of the recording isn't the reader's to hear."""
         from csbench.audio.container import opened
         from csbench.audio.encode import source_as_flac
-        from csbench.audio.identity import open_unchanged
+        from csbench.audio.identity import open_unchanged, plain_hash
 
         source = replace(source, path=str(self._folder / source.path))
         most = _MOST_EMBEDDED_BYTES * 3 // 4  # in base 64
@@ -95,7 +95,8 @@ class Players:
         except AudioError:
             raise AudioError("its file is not the one that the providers heard") from None
         with file, opened(source, audio_hash) as container:
-            kind = _COMPRESSED.get(container.extension or "") if source.is_whole else None
+            is_as_heard = source.is_whole and audio_hash == plain_hash(audio_hash)
+            kind = _COMPRESSED.get(container.extension or "") if is_as_heard else None
             data = file.read(most + 1) if kind else b""
         data = data or source_as_flac(source, audio_hash, most)
         if len(data) > most:  # which leaves the room to shorter ones

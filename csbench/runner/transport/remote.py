@@ -11,13 +11,13 @@ import anyio
 from anyio import to_thread
 
 from csbench.providers.base import json_object
-from csbench.providers.failure import Cause, Failure, retry_after
+from csbench.providers.failure import Cause, Failure, NotSent, retry_after
 from csbench.providers.remote import Batch, Direct, Remote, Upload
 from csbench.records import Response
 from csbench.runner.budget import Budget
 from csbench.runner.transport.backend import Attempt, Request
 from csbench.runner.transport.retry import Retrier
-from csbench.runner.transport.upload import upload_for
+from csbench.runner.transport.upload import excess_length, upload_for
 
 if TYPE_CHECKING:
     import httpx
@@ -48,10 +48,8 @@ class RemoteBackend(Generic[Adapter]):
         raise NotImplementedError
 
     def _check_length(self, request: Request) -> None:
-        minutes, limit = request.audio.duration_ms / 60_000, self._provider.max_minutes
-        if minutes > limit:
-            said = f"not sent: it lasts {minutes:.1f} minutes, and the limit is {limit:g}"
-            raise Failure(Cause.TOO_LARGE, said)
+        if excess := excess_length(self._provider, request):
+            raise NotSent(Cause.TOO_LARGE, excess)
 
     def _seconds_for(self, request: Request) -> float:
         return self._provider.settings.timeout or 60 + 2 * request.audio.duration_ms / 1000

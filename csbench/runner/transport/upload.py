@@ -1,13 +1,14 @@
 """A request's audio, made ready to send. Short audio is held in memory, and long audio on disk."""
 
 import io
+import math
 import mmap
 import os
 import tempfile
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Executor
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,7 +18,7 @@ from csbench.audio.identity import SMALL_BYTES, open_unchanged, read_unchanged, 
 from csbench.audio.scratch import scratch_folder
 from csbench.errors import AudioError
 from csbench.executors import in_pool
-from csbench.providers.failure import Cause, Failure
+from csbench.providers.failure import Cause, NotSent
 from csbench.providers.remote import Remote, Upload
 from csbench.providers.streaming import Streaming
 from csbench.records import AudioSource
@@ -26,29 +27,77 @@ from csbench.runner.transport.backend import Request
 Pcm = bytes | mmap.mmap
 _Write = Callable[[AudioSource, str, BinaryIO], None]
 _SHORT_MS = 60_000
+_MOST_BYTES_A_SAMPLE = 3.1  # in FLAC
+_MOST_BYTES_A_MS = 192 * _MOST_BYTES_A_SAMPLE
+_FLAC_HEADER = 10_000
 
 
 @asynccontextmanager
 async def upload_for(provider: Remote, request: Request, pool: Executor) -> AsyncIterator[Upload]:
     """The file as it is where the vendor takes it, else as FLAC, which may also make it fit."""
-    limit_mb = provider.settings.max_upload_mb or provider.max_upload_mb
-    most, extension = limit_mb * 2**20, request.audio.extension
+    most, extension = _most_bytes(provider), request.audio.extension
     async with AsyncExitStack() as stack:
-        audio, size = None, 0
-        if extension and extension in provider.extensions:
-            audio, size = await to_thread.run_sync(_as_it_is, request, most, stack)
-        if audio is None and (not size or extension == "wav"):
+        audio = None
+        if extension in provider.extensions:
+            audio = await to_thread.run_sync(_as_it_is, request, most, stack)
+        if audio is None:
             converting = _converted(request, partial(_write_flac, most), pool)
             audio, extension = await stack.enter_async_context(converting), "flac"
-        if audio is None or _size(audio) > most:
-            found = f"it is {size / 2**20:,.1f} MB" if size else "it has to be converted"
-            raise Failure(
-                Cause.TOO_LARGE,
-                f"not sent: {found}{'' if audio is None else ', too large even as FLAC'}, "
-                f"and the limit is {limit_mb:g} MB (max_upload_mb in the config)",
-            )
+        if _size(audio) > most:
+            raise NotSent(Cause.TOO_LARGE, _excess_size(most))
         assert extension
         yield Upload(audio, extension)
+
+
+def excess_length(provider: Remote, request: Request) -> str | None:
+    """Return why the audio is too long for the vendor, if it is."""
+    minutes, limit = request.audio.duration_ms / 60_000, provider.max_minutes
+    return (
+        f"it lasts {minutes:.1f} minutes, and the limit is {limit:g}" if minutes > limit else None
+    )
+
+
+def may_exceed(provider: Remote, request: Request) -> bool:
+    """Whether the audio is long enough to be over one of the vendor's limits, in any format."""
+    is_large = request.audio.duration_ms * _MOST_BYTES_A_MS + _FLAC_HEADER > _most_bytes(provider)
+    return is_large or excess_length(provider, request) is not None
+
+
+def excess(provider: Remote, request: Request) -> str | None:
+    """Return why the audio can't be sent to the vendor, if it can't. It may have to convert it."""
+    most = _most_bytes(provider)
+    if too_long := excess_length(provider, request):
+        return too_long
+    with suppress(AudioError, OSError):  # its trial will meet that too, and explain it
+        as_it_is = request.audio.extension in provider.extensions
+        if as_it_is and stamp(request.source.path).size <= most:
+            return None
+        if not _fits_as_flac(request.source, request.audio.hash, most):
+            return _excess_size(most)
+    return None
+
+
+@lru_cache(maxsize=4096)  # several providers tend to share a limit
+def _fits_as_flac(source: AudioSource, audio_hash: str, most: float) -> bool:
+    from csbench.audio.decode import rough_length
+
+    seconds, rate = rough_length(source)
+    if seconds * rate * _MOST_BYTES_A_SAMPLE + _FLAC_HEADER <= most:
+        return True
+    with tempfile.TemporaryFile() as file:
+        _write_flac(most, source, audio_hash, file)
+        return file.seek(0, io.SEEK_END) <= most
+
+
+def _most_bytes(provider: Remote) -> float:
+    if isinstance(provider, Streaming):
+        return math.inf
+    return (provider.settings.max_upload_mb or provider.max_upload_mb) * 2**20
+
+
+def _excess_size(most: float) -> str:
+    limit = f"the limit is {most / 2**20:g} MB (max_upload_mb in the config)"
+    return f"it is too large even as FLAC, and {limit}"
 
 
 @asynccontextmanager
@@ -63,16 +112,14 @@ async def pcm_for(provider: Streaming, request: Request, pool: Executor) -> Asyn
                 yield mapped
 
 
-def _as_it_is(
-    request: Request, most: float, stack: AsyncExitStack
-) -> tuple[bytes | BinaryIO | None, int]:
-    """The file and its size. One that is too large isn't read."""
+def _as_it_is(request: Request, most: float, stack: AsyncExitStack) -> bytes | BinaryIO | None:
+    """The file, unless it is too large."""
     size = stamp(request.source.path).size
     if size > most:
-        return None, size
+        return None
     if size <= SMALL_BYTES:
-        return read_unchanged(request.source, request.audio.hash), size
-    return stack.enter_context(open_unchanged(request.source, request.audio.hash)), size
+        return read_unchanged(request.source, request.audio.hash)
+    return stack.enter_context(open_unchanged(request.source, request.audio.hash))
 
 
 @asynccontextmanager
