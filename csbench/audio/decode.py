@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import av
 
 from csbench.audio.container import LEEWAY_MS, Container, opened
-from csbench.audio.identity import no_channel
+from csbench.audio.flac import is_joined
+from csbench.audio.identity import no_channel, stamp
 from csbench.errors import AudioError
 from csbench.records import AudioInfo, AudioSource
 
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 def decode_through(source: AudioSource, audio_hash: str = "") -> AudioInfo:
     """Decode a source to prove that it can be, keeping no samples, and describe it."""
     with opened(source, None) as container:
+        if container.extension == "flac" and not source.is_whole and is_joined(stamp(source.path)):
+            raise AudioError("it is FLAC files joined end to end, which can't be cut: convert it")
         shapes = set[tuple[int, int]]()
 
         def seconds(frame: av.AudioFrame, keep: slice) -> float:

@@ -6,10 +6,14 @@ length, and no picture or foreign tag. Any other file may still be good, which d
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain, repeat
+from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from fastcrc.crc16 import umts as crc16
+
+from csbench.audio.identity import Stamp
 
 _START = re.compile(rb"fLaC[\x00\x80]\x00\x00\x22")  # the mark, and the header of STREAMINFO
 _SYNC = re.compile(rb"\xff\xf8")  # starts each frame, and turns up inside frames by chance
@@ -64,6 +68,16 @@ def intact_flac(file: BinaryIO) -> tuple[int, int] | None:
     # Added frame by frame, as in decoding, so that half a millisecond rounds the same way.
     seconds = sum(chain(repeat(block.samples / block.rate, full), [last.samples / last.rate]))
     return round(seconds * 1000), block.channels
+
+
+@lru_cache(maxsize=64)  # one file can hold thousands of clips
+def is_joined(stamped: Stamp) -> bool:
+    """Whether a file is several FLAC files end to end, in which seeking finds the wrong one."""
+    with Path(stamped.path).open("rb") as file:
+        data, starts = b"", 0
+        while starts < 2 and (more := file.read(_READ)):
+            starts += len(_START.findall(data := data[-7:] + more))
+    return starts > 1
 
 
 def _stream_info(file: BinaryIO) -> tuple[_Block, int]:

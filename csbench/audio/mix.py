@@ -22,17 +22,17 @@ def mixed(blocks: Iterable[Samples], rate: int) -> Iterator[Samples]:
     signs: Samples | None = None
     for window in _windows(blocks, max(rate // _WINDOWS_A_SECOND, 1)):
         old, signs = signs, _signs(window, signs)
-        turned = window * signs
+        mix = (window * signs).mean(0)
         if old is not None and (old != signs).any():  # a sudden turn would click
-            fade = np.linspace(1, 0, round(rate * _FADE_SECONDS))[: window.shape[1]]
-            turned[:, : len(fade)] += window[:, : len(fade)] * (old - signs) * fade
-        yield turned.mean(0)
+            fade = np.linspace(1, 0, round(rate * _FADE_SECONDS))[: len(mix)]
+            mix[: len(fade)] += (window[:, : len(fade)] * (old - signs)).mean(0) * fade
+        yield mix
 
 
 def _signs(window: Samples, before: Samples | None) -> Samples:
     """Return 1 or -1 for each channel. One changes only if adding it loses half of the power."""
     signs = np.ones((len(window), 1), np.float32) if before is None else before.copy()
-    centred = window - window.mean(1, np.float64, keepdims=True)
+    centred = window - window.mean(1, keepdims=True)
     total, floor = centred[0], window.shape[1] / FULL_SCALE**2
     for sign, channel in zip(signs[1:], centred[1:], strict=True):
         power = np.square(total).sum() + np.square(channel).sum()

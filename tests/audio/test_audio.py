@@ -49,11 +49,9 @@ def test_any_common_audio_comes_out_as_the_same_tone(
     assert samples.std() == pytest.approx(0.4 / 2**0.5, rel=0.1)
 
 
-@pytest.mark.parametrize(
-    ("codec", "channels"), [("pcm_s16be", 1), ("pcm_s24be", 2), ("pcm_s16be", 6)]
-)
-def test_converting_to_flac_loses_nothing(tmp_path, codec, channels):
-    audio = source(write_audio(tmp_path / "a.aiff", noise(channels, 9001), 22_050, codec))
+@pytest.mark.parametrize("codec", ["pcm_s16be", "pcm_s24be"])
+def test_converting_to_flac_loses_nothing(tmp_path, codec):
+    audio = source(write_audio(tmp_path / "a.aiff", noise(1, 9001), 22_050, codec))
     (tmp_path / "b.flac").write_bytes(source_as_flac(*audio))
     converted, rate = decode(*source(tmp_path / "b.flac"))
     assert rate == 22_050

@@ -103,7 +103,7 @@ def test_a_stretch_is_the_same_whatever_was_cut_before_it(tmp_path, monkeypatch,
 
 def test_a_wav_file_past_four_gigabytes_goes_on_beyond_what_its_header_says(tmp_path):
     write_wav(path := tmp_path / "a.wav", 380, 48_000, 2, sounding=1)
-    assert decode_through(AudioSource(str(path), 380 * 60_000 - 1500)) == (1500, None)
+    assert decode_through(AudioSource(str(path), 380 * 60_000 - 1500)).duration_ms == 1500
     with container.opened(AudioSource(str(path)), None) as opened:
         assert (opened.stated_ms, opened.extension) == (380 * 60_000, None)
     path.unlink()
