@@ -21,7 +21,7 @@ from csbench.audio.identity import file_hash, source_hash
 from csbench.conditions import render as rendering
 from csbench.conditions.perturbations import BUILT_IN
 from csbench.errors import AudioError
-from csbench.records import AudioSource
+from csbench.records import AudioInfo, AudioSource
 from csbench.report.html import alignments
 from tests.report.test_page import read_page
 from tests.support.audio import decode, tone, write_audio
@@ -117,7 +117,7 @@ def test_converting_holds_neither_the_file_nor_its_channels(tmp_path, small_bloc
         assert len(decode_mono(*audio, 16_000)) == 60 * 16_000
     with under(1 << 20), (tmp_path / "a.flac").open("wb") as file:
         write_flac(*audio, file)
-    assert decode_through(AudioSource(file.name)) == (60_000, "flac")
+    assert decode_through(AudioSource(file.name)) == AudioInfo("", 60_000, "flac")
     assert 100_000 < len(source_as_flac(*audio, 100_000)) < 200_000
 
 
