@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import groupby
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from rapidfuzz.distance import Indel
 
@@ -29,6 +29,16 @@ class Annotations:
         self.transcript = transcript
         self.tokens = tokens
         self._tokenize = tokenize
+
+    @classmethod
+    def picked(
+        cls, transcript: Transcript, tokens: Sequence[tuple[Self, int]], tokenize: Tokenize
+    ) -> Self:
+        """Return the annotations of tokens that are taken, by position, from a transcript's parts."""
+        picked = cls(transcript, [part.tokens[at] for part, at in tokens], tokenize)
+        picked.segments = [part.segments[at] for part, at in tokens]
+        picked.words = [part.words[at] for part, at in tokens]
+        return picked
 
     @cached_property
     def has_speakers(self) -> bool:

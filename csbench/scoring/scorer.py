@@ -8,6 +8,7 @@ from rapidfuzz.distance import Levenshtein
 
 from csbench.records import Json, Transcript
 from csbench.scoring.annotations import Annotations, Tokenize
+from csbench.scoring.channels import Sides, ignored_spans, is_plain, scored_parts
 from csbench.scoring.counts import ErrorRate
 from csbench.scoring.languages.detection import language_id, switch_detection
 from csbench.scoring.languages.errors import (
@@ -26,9 +27,11 @@ from csbench.scoring.languages.tags import (
     native_language,
     token_languages,
 )
+from csbench.scoring.overlap import Arranged, arrange
 from csbench.scoring.scores import NO_REFERENCE, Scores, not_available
 from csbench.scoring.settings import ScoringSettings
 from csbench.scoring.speakers import (
+    DiarizationErrors,
     cp_word_errors,
     diarization_errors,
     speaker_errors,
@@ -106,15 +109,15 @@ class Scorer:
             found["leak"] = leaked_words(reference.labels, hypothesis)
         if reference.segments or reference.turns or hypothesis.turns:
             languages = languages_of(reference, languages)
-            said_turns, heard_turns = speaker_turns(reference), speaker_turns(hypothesis)
-            if (said_turns or (heard_turns and not reference.text)) and (heard_turns or blank):
-                found["der"] = diarization_errors(said_turns, heard_turns, self.settings.collar)
+            if der := self._diarization_errors(reference, hypothesis, blank):
+                found["der"] = der
             if reference.is_wordless or hypothesis.is_wordless:
                 return Scores(**found), Alignment([], [], [])
         reference, matrix = self._without_marks(reference, languages)
 
         main = self._main
-        said, heard = main.pair(reference.text, hypothesis.text, languages)
+        alignment, arranged = _aligned(reference, hypothesis, main, languages)
+        said, heard = alignment.said, alignment.heard
         if reference.segments or (len(languages) > 1 and script_tagger(languages)):
             annotated = _annotated(
                 reference, tuple(said), languages, matrix, main, self.settings.text
@@ -122,14 +125,19 @@ class Scorer:
             text, said_numbers = annotated.text, annotated.numbers
         else:
             annotated, text, said_numbers = None, main.join(said), number_spans(said, languages)
-        alignment = Alignment(said, heard, find_edits(said, heard))
         wer = word_errors(alignment.edits, len(said))
-        cer = character_errors(text, main.join(heard), alignment)
+        if arranged and len(arranged.parts) > 1:
+            apart = (
+                character_errors(main.join(p.said), main.join(p.heard), p) for p in arranged.parts
+            )
+            cer = ErrorRate(sum(each.errors for each in apart), len(text))
+        else:
+            cer = character_errors(text, main.join(heard), alignment)
         if self._others:
             found["wer_by_normalizer"] = self._wer_by_normalizer(
                 wer, reference, hypothesis, languages
             )
-        if not said and answered:
+        if not said and answered and not reference.ignored:
             found["silence"] = invented_words(heard)
         if self.settings.terms:
             found["terms"] = _terms(self.settings.terms, main, languages).count(alignment)
@@ -143,8 +151,9 @@ class Scorer:
             if view.tagged:
                 found |= _language_errors(view, annotated, main)
             if hypothesis.segments or not heard:
-                labels = Annotations(hypothesis, heard, _tokenizer(main, languages))
-                found |= self._label_metrics(view, annotated.annotations, labels)
+                labels = _labels(hypothesis, alignment, arranged, main, languages)
+                spoken = arranged.spoken if arranged else labels
+                found |= self._label_metrics(view, annotated.annotations, labels, spoken)
         return Scores(wer, cer, **found), alignment
 
     def align(
@@ -153,15 +162,29 @@ class Scorer:
         """Return the alignment that `score` counts, with both sides' annotations, and no metric."""
         main, languages = self._main, languages_of(reference, languages)
         reference, matrix = self._without_marks(reference, languages)
-        said, heard = main.pair(reference.text, hypothesis.text, languages)
-        annotated = _annotated(reference, tuple(said), languages, matrix, main, self.settings.text)
-        view = LanguageView(
-            Alignment(said, heard, find_edits(said, heard)), annotated.languages, ()
-        )
+        alignment, arranged = _aligned(reference, hypothesis, main, languages)
+        said = tuple(alignment.said)
+        annotated = _annotated(reference, said, languages, matrix, main, self.settings.text)
+        view = LanguageView(alignment, annotated.languages, ())
         return (
             view,
             annotated.annotations,
-            Annotations(hypothesis, heard, _tokenizer(main, languages)),
+            _labels(hypothesis, alignment, arranged, main, languages),
+        )
+
+    def _diarization_errors(
+        self, reference: Transcript, hypothesis: Transcript, blank: bool
+    ) -> DiarizationErrors | None:
+        said, heard = speaker_turns(reference), speaker_turns(hypothesis)
+        if not ((said or (heard and not reference.text)) and (heard or blank)):
+            return None
+        if is_plain(reference) and not reference.evaluated:
+            return diarization_errors(said, heard, self.settings.collar)
+        return DiarizationErrors.total(
+            [
+                _part_errors(part, self.settings.collar)
+                for part in scored_parts(reference, hypothesis)
+            ]
         )
 
     def _without_marks(
@@ -180,18 +203,26 @@ class Scorer:
     ) -> dict[str, ErrorRate]:
         rates = {self.settings.normalizers[0]: ErrorRate(wer.errors, wer.reference_length)}
         for name, normalizer in self._others:
-            said, heard = normalizer.pair(reference.text, hypothesis.text, languages)
-            rates[name] = ErrorRate(Levenshtein.distance(said, heard), len(said))
+            if is_plain(reference):
+                said, heard = normalizer.pair(reference.text, hypothesis.text, languages)
+                rates[name] = ErrorRate(Levenshtein.distance(said, heard), len(said))
+            else:
+                alignment, _ = _aligned(reference, hypothesis, normalizer, languages)
+                rates[name] = ErrorRate(len(alignment.edits), len(alignment.said))
         return rates
 
     def _label_metrics(
-        self, view: LanguageView, reference: Annotations, hypothesis: Annotations
+        self,
+        view: LanguageView,
+        reference: Annotations,
+        hypothesis: Annotations,
+        spoken: Annotations,
     ) -> Found:
         """Score the provider's speakers, times and language tags. An empty answer misses all."""
         found: Found = {}
         alignment, is_empty = view.alignment, not hypothesis.tokens
         if reference.has_speakers and (is_empty or hypothesis.has_speakers):
-            found["cp_wer"] = cp_word_errors(reference, hypothesis)
+            found["cp_wer"] = cp_word_errors(reference, spoken)
             found["speaker_error"] = speaker_errors(alignment, reference, hypothesis)
         if reference.has_word_times and hypothesis.has_word_times:
             found["timestamp_error"] = timestamp_errors(alignment, reference, hypothesis)
@@ -239,6 +270,37 @@ class _AnnotatedReference:
 # A worker makes a new Scorer for each batch, so these outlive it.
 _annotated = remember_last(_AnnotatedReference)
 _marks_as_tags = remember_last(marks_as_tags)
+
+
+def _aligned(
+    reference: Transcript, hypothesis: Transcript, normalizer: Normalizer, languages: Languages
+) -> tuple[Alignment, Arranged | None]:
+    """Return the alignment to count, and how it was arranged if the reference is not plain."""
+    if is_plain(reference):
+        said, heard = normalizer.pair(reference.text, hypothesis.text, languages)
+        return Alignment(said, heard, find_edits(said, heard)), None
+    parts = scored_parts(reference, hypothesis)
+    arranged = arrange(reference, parts, normalizer, _tokenizer(normalizer, languages), languages)
+    return arranged.alignment, arranged
+
+
+def _labels(
+    hypothesis: Transcript,
+    alignment: Alignment,
+    arranged: Arranged | None,
+    normalizer: Normalizer,
+    languages: Languages,
+) -> Annotations:
+    if arranged:
+        return arranged.labels
+    return Annotations(hypothesis, alignment.heard, _tokenizer(normalizer, languages))
+
+
+def _part_errors(part: Sides, collar: float) -> DiarizationErrors:
+    reference, hypothesis = part
+    evaluated = [(each.start_ms or 0, each.end_ms or 0) for each in reference.evaluated]
+    said, heard = speaker_turns(reference), speaker_turns(hypothesis)
+    return diarization_errors(said, heard, collar, evaluated, ignored_spans(reference))
 
 
 def _language_errors(view: LanguageView, reference: _AnnotatedReference, main: Normalizer) -> Found:

@@ -1,7 +1,7 @@
 """Metrics of who spoke: diarisation error rate (DER), cpWER, and word speaker error."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import TypeVar
 
@@ -15,6 +15,7 @@ from csbench.text.alignment import Alignment, find_edits
 
 Turn = tuple[str, int, int]
 """A speaker, with a start and an end in milliseconds."""
+Span = tuple[int, int]
 
 _LONGEST_PAUSE_MS = 500  # between the words of one turn
 Name = TypeVar("Name", bound=Hashable)
@@ -66,44 +67,58 @@ def _extend(turns: list[Turn], speaker: str, start: int, end: int) -> None:
     turns.append((speaker, start, end))
 
 
-def diarization_errors(said: list[Turn], heard: list[Turn], collar: float) -> DiarizationErrors:
-    """Count DER, with overlap scored and every moment of the recording in scope.
+def diarization_errors(
+    said: list[Turn],
+    heard: list[Turn],
+    collar: float,
+    evaluated: Sequence[Span] = (),
+    ignored: Sequence[Span] = (),
+) -> DiarizationErrors:
+    """Count DER, with overlap scored, in the `evaluated` stretches or else the whole recording.
 
-    `collar` seconds on each side of every boundary of the reference go unscored.
+    `ignored` stretches go unscored, as do `collar` seconds on each side of every boundary of the
+    reference. With `evaluated` stretches it follows md-eval, whose mapping counts the collars too.
 
     >>> said = [("A", 0, 3000), ("B", 3000, 4000)]
     >>> diarization_errors(said, [("x", 0, 4000)], collar=0).rate
     0.25
     """
+    width = round(collar * 1000)
+    collars = [(edge - width, edge + width) for turn in said for edge in turn[1:]] if width else []
     speech = miss = false_alarm = both = 0.0
     together = Counter[tuple[str, str]]()
-    for length, speaking, claimed in _stretches(said, heard, round(collar * 1000)):
+    for length, speaking, claimed in _stretches(said, heard, evaluated, [*ignored, *collars]):
         speech += length * len(speaking)
         miss += length * max(len(speaking) - len(claimed), 0)
         false_alarm += length * max(len(claimed) - len(speaking), 0)
         both += length * min(len(speaking), len(claimed))
         for pair in product(speaking, claimed):
             together[pair] += length
-    confusion = both - sum(together[pair] for pair in best_mapping(together))
+    gains = together
+    if evaluated and collars:
+        gains = Counter()
+        for length, speaking, claimed in _stretches(said, heard, evaluated, ignored):
+            gains.update(dict.fromkeys(product(speaking, claimed), length))
+    confusion = both - sum(together[pair] for pair in best_mapping(gains))
     parts = miss + false_alarm + confusion, speech, miss, false_alarm, confusion
     return DiarizationErrors(*(part / 1000 for part in parts))
 
 
 def _stretches(
-    said: list[Turn], heard: list[Turn], collar_ms: int
+    said: list[Turn], heard: list[Turn], evaluated: Sequence[Span], skipped: Sequence[Span]
 ) -> Iterator[tuple[int, list[str], list[str]]]:
     """Yield each scored stretch in which nothing changes: its length, and each side's speakers."""
-    collars = [("", edge - collar_ms, edge + collar_ms) for turn in said for edge in turn[1:]]
+    masks = ([("", *span) for span in spans] for spans in (skipped, evaluated))
     events = sorted(
         (time, change, side, speaker)
-        for side, turns in enumerate([said, heard, collars if collar_ms else []])
+        for side, turns in enumerate([said, heard, *masks])
         for speaker, start, end in turns
         for time, change in ((start, 1), (end, -1))
     )
-    active: list[dict[str, int]] = [{}, {}, {}]
+    active: list[dict[str, int]] = [{}, {}, {}, {}]
     before = 0
     for time, change, side, speaker in events:
-        if time > before and not active[2]:
+        if time > before and not active[2] and (active[3] or not evaluated):
             yield time - before, list(active[0]), list(active[1])
         before = time
         # Counted, because one speaker's turns may overlap each other.

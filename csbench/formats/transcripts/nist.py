@@ -1,10 +1,11 @@
 """NIST's formats: TRN, STM, CTM, RTTM and UEM."""
 
-import logging
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,9 +17,8 @@ from csbench.formats.folders import visible_files, without_audio_extension
 from csbench.formats.row import to_milliseconds
 from csbench.formats.timed import from_words, in_time_order, seconds, span
 from csbench.formats.transcripts.document import Document
+from csbench.formats.transcripts.labels import without_labels
 from csbench.records import Segment, Transcript, Word
-
-log = logging.getLogger("csbench")
 
 T = TypeVar("T")
 
@@ -30,22 +30,30 @@ _RTTM_OTHER_TYPES = frozenset(
     {"SEGMENT", "NOSCORE", "NO_RT_METADATA", "LEXEME", "NON-LEX", "NON-SPEECH", "FILLER", "EDIT"}
     | {"IP", "SU", "CB", "A/P", "SPKR-INFO"}
 )
-_ALTERNATIVES = re.compile(r"\{([^{}/]*)/[^{}]*\}")
+_ALTERNATIVES = re.compile(r"\{[^{}/]*+/[^{}]*+\}")
+_CTM_ALTERNATIVES = ("<ALT_BEGIN>", "<ALT>", "<ALT_END>")
 
 
 def read_trn(file: TextFile, problems: list[str]) -> list[Document]:
     """Read sclite's TRN: `the words (id)` on each line."""
     documents = []
     for number, line in file.numbered_lines():
-        if line.startswith(";;"):
+        if is_trn_comment(line):
             continue
         where = f"{file.name}:{number}"
-        if found := split_trn(line):
-            transcript = Transcript(_first_alternatives(found[1]))
-            documents.append(Document(found[0], transcript, origin=where))
-        else:
+        if not (found := split_trn(line)):
             problems.append(f"{where}: a TRN line ends with its id, as in: hello (utt-1)")
+        elif choice := _ALTERNATIVES.search(found[1]):
+            problems.append(_alternation(choice[0], where))
+        else:
+            documents.append(Document(found[0], without_labels(found[1]), origin=where))
     return documents
+
+
+def is_trn_comment(line: str) -> bool:
+    """Tell a comment. A line that starts with `#` and ends with an id is an utterance."""
+    start = line.lstrip()
+    return start.startswith(";;") or (start.startswith((";", "#")) and not split_trn(line))
 
 
 def split_trn(line: str) -> tuple[str, str] | None:
@@ -65,16 +73,27 @@ def split_trn(line: str) -> tuple[str, str] | None:
 
 def read_stm(file: TextFile, problems: list[str]) -> list[Document]:
     """Read STM: `recording channel speaker start end [<labels>] words` on each line."""
-    if any(_STM_IGNORED in line.lower() for line in file.lines(keep=True)):
-        log.warning(
-            "%s marks stretches to leave unscored. csbench scores whole recordings, so words "
-            "heard in them count as insertions.",
-            file.name,
+    documents = []
+    for name, lines, where in _by_recording(file, problems, _stm_segment):
+        listed = in_time_order(channels_if_several(lines))
+        ignored = tuple(
+            replace(s, text="", speaker=None) for s in listed if _STM_IGNORED in s.text.lower()
         )
-    return [
-        Document(name, Transcript.of(in_time_order(s for s in segments if s.text)), origin=where)
-        for name, segments, where in _by_recording(file, problems, _stm_segment)
-    ]
+        # A segment with no words shows that its channel exists, and where an ignored one stops.
+        segments = tuple(
+            s if s.text else replace(s, speaker=None)
+            for s in listed
+            if _STM_IGNORED not in s.text.lower() and (s.text or s.channel or ignored)
+        )
+        transcript = replace(Transcript.of(segments), ignored=ignored)
+        documents.append(Document(name, transcript, origin=where))
+    return documents
+
+
+def channels_if_several(segments: Sequence[Segment]) -> list[Segment]:
+    """Return the segments, with no channel if all are on one: that says nothing of a mix."""
+    several = len({segment.channel for segment in segments}) > 1
+    return [segment if several else replace(segment, channel=None) for segment in segments]
 
 
 def _stm_segment(line: str, where: str) -> tuple[str, Segment]:
@@ -85,25 +104,33 @@ def _stm_segment(line: str, where: str) -> tuple[str, Segment]:
     words = "".join(cells[5:]).strip()
     if labels := _STM_LABELS.match(words):
         words = words[labels.end() :]
-    words = "" if words.lower() == _STM_IGNORED else _first_alternatives(words)
-    return cells[0], Segment(words, start, end, None, cells[2])
+    if choice := _ALTERNATIVES.search(words):
+        raise InputError(_alternation(choice[0], where))
+    return cells[0], Segment(words, start, end, None, cells[2], channel=cells[1].upper())
 
 
 def read_ctm(file: TextFile, problems: list[str]) -> list[Document]:
     """Read CTM's lines: `recording channel start duration word [confidence [type speaker]]`."""
     documents = []
     for name, lines, where in _by_recording(file, problems, _ctm_word):
-        words = [word for _, word in lines]
-        if len({channel for channel, _ in lines}) > 1:  # a call, with a side on each channel
-            words = [replace(w, speaker=w.speaker or side) for side, w in lines]
-        words.sort(key=lambda word: word.start_ms or 0)
-        spoken = (word for word in words if word.text not in _CTM_NO_WORD)
-        documents.append(Document(name, from_words(spoken), origin=where))
+        is_call = len({channel for channel, _ in lines}) > 1  # with a side on each channel
+        lines.sort(key=lambda line: line[1].start_ms or 0)
+        spoken = (line for line in lines if line[1].text not in _CTM_NO_WORD)
+        segments: list[Segment] = []
+        for side, run in groupby(spoken, itemgetter(0)):
+            words = (replace(w, speaker=w.speaker or side) if is_call else w for _, w in run)
+            turns = from_words(words).segments
+            segments += (replace(turn, channel=side if is_call else None) for turn in turns)
+        documents.append(Document(name, Transcript.of(tuple(segments)), origin=where))
     return documents
 
 
-def _ctm_word(line: str, where: str) -> tuple[str, tuple[str, Word]]:
+def _ctm_word(line: str, where: str) -> tuple[str, tuple[str, Word]] | None:
     cells = line.split()
+    if len(cells) > 4 and cells[4].upper() in _CTM_ALTERNATIVES:
+        if cells[4].upper() == _CTM_ALTERNATIVES[0]:
+            raise InputError(_alternation(cells[4], where))
+        return None
     if len(cells) < 5 or (len(cells) > 5 and not _is_confidence(cells[5])):
         raise InputError(
             f"{where}: a CTM line is: recording channel start duration word [confidence]"
@@ -122,7 +149,9 @@ def _is_confidence(cell: str) -> bool:
 def read_rttm(file: TextFile, problems: list[str]) -> list[Document]:
     """Read RTTM: who spoke when, with no words."""
     return [
-        Document(name, Transcript("", turns=in_time_order(turns)), origin=where)
+        Document(
+            name, Transcript("", turns=in_time_order(channels_if_several(turns))), origin=where
+        )
         for name, turns, where in _by_recording(file, problems, _rttm_turn)
     ]
 
@@ -137,7 +166,8 @@ def _rttm_turn(line: str, where: str) -> tuple[str, Segment] | None:
             "SPEAKER recording channel start duration <NA> <NA> speaker <NA> <NA>"
         )
     start = seconds(cells[3], where)
-    return cells[1], Segment("", start, start + seconds(cells[4], where), None, cells[7])
+    end = start + seconds(cells[4], where)
+    return cells[1], Segment("", start, end, None, cells[7], channel=cells[2].upper())
 
 
 def with_uem(
@@ -180,7 +210,7 @@ def _uem_stretch(line: str, where: str) -> tuple[str, Segment]:
     if len(cells) != 4:
         raise InputError(f"{where}: a UEM line is: recording channel start end")
     start, end = span(seconds(cells[2], where), seconds(cells[3], where), where)
-    return cells[0], Segment("", start, end, channel=cells[1])
+    return cells[0], Segment("", start, end, channel=cells[1].upper())
 
 
 def _loosely(name: str) -> str:
@@ -204,9 +234,8 @@ def _by_recording(
     return list(recordings.values())
 
 
-def _first_alternatives(words: str) -> str:
-    """Replace each choice by its first: `{ um / uh / @ }` by `um`. An `@` stands for no word."""
-    if "{" not in words:
-        return words
-    chosen = _ALTERNATIVES.sub(lambda found: f" {found[1]} ".replace(" @ ", " "), words)
-    return " ".join(chosen.split())
+def _alternation(written: str, where: str) -> str:
+    return (
+        f"{where}: {written!r:.60} offers a choice of words, which csbench can't score. "
+        "Keep one of the alternatives"
+    )
