@@ -34,7 +34,7 @@ class Annotations:
     def picked(
         cls, transcript: Transcript, tokens: Sequence[tuple[Self, int]], tokenize: Tokenize
     ) -> Self:
-        """Return the annotations of tokens that are taken, by position, from a transcript's parts."""
+        """Return the annotations of tokens taken by position from a transcript's parts."""
         picked = cls(transcript, [part.tokens[at] for part, at in tokens], tokenize)
         picked.segments = [part.segments[at] for part, at in tokens]
         picked.words = [part.words[at] for part, at in tokens]

@@ -23,10 +23,9 @@ def test_stm_keeps_speakers_and_times():
     )
 
 
-def test_an_unscored_stretch_of_stm_is_no_word_and_is_mentioned(caplog):
-    text = "a 1 bo 0 1 hi\na 1 gap 1 2 <o> IGNORE_TIME_SEGMENT_IN_SCORING\n"
-    assert transcript("a.stm", text).text == "hi"
-    assert "count as insertions" in caplog.text
+def test_an_unscored_stretch_of_stm_is_kept_apart_from_the_words():
+    found = transcript("a.stm", "a 1 bo 0 1 hi\na 1 gap 1 2 <o> IGNORE_TIME_SEGMENT_IN_SCORING\n")
+    assert (found.text, found.ignored) == ("hi", (Segment("", 1000, 2000),))
 
 
 def test_the_channels_of_a_ctm_call_are_its_speakers():

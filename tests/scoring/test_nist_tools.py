@@ -78,9 +78,8 @@ def both_speaker_errors(folder: Path, seed: int, collar: float) -> tuple[list[fl
                 while time < 60:
                     start, length = time + random.uniform(0.1, 9), random.uniform(0.2, 6)
                     time = start + length
-                    lines.append(
-                        f"SPEAKER m {channel} {start:.3f} {length:.3f} <NA> <NA> {name}{speaker} <NA> <NA>\n"
-                    )
+                    times, who = f"{start:.3f} {length:.3f}", f"{name}{speaker}"
+                    lines.append(f"SPEAKER m {channel} {times} <NA> <NA> {who} <NA> <NA>\n")
         (folder / f"{name}.rttm").write_text("".join(lines))
     reference, hypothesis, uem = folder / "ref.rttm", folder / "hyp.rttm", folder / "all.uem"
     uem.write_text(

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from csbench.formats.files import TextFile
 from csbench.formats.transcripts.document import Document
-from csbench.records import Json, Transcript
+from csbench.formats.transcripts.labels import without_labels
+from csbench.records import Json
 
 _LIBRISPEECH = re.compile(r"((\d+)-\d+)\.trans\.txt")
 
@@ -17,7 +18,7 @@ def read_kaldi(file: TextFile, problems: list[str]) -> list[Document]:
     chapter = _LIBRISPEECH.fullmatch(file.path.name)
     common = {"speaker": chapter[2], "chapter": chapter[1]} if chapter else {}
     return [
-        Document(key, Transcript(words), fields=known.get(key, common), origin=where)
+        Document(key, without_labels(words), fields=known.get(key, common), origin=where)
         for where, key, words in entries(file)
     ]
 

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from csbench.records import Segment, Transcript
 
 _ROLES = (
@@ -17,11 +19,12 @@ _ROLES = (
 _ROLE = re.compile(rf"(?i)(?:{_ROLES})(?:[ _#-]{{0,2}}\d+|[ _][a-z])?|(?-i:S|SP|P)\d\d?")
 # Words that show a heading or a quotation, which were spoken.
 _SPOKEN = re.compile(
-    r"(?i)\b(?:i(?= )|he|she|we|you|they|it|said|says?|asked|dear|note|warning|caution|remember"
-    r"|question|answer|step|chapter|part|section|number|option|example(?<! example)|tip|rule|first"
-    r"|second|third|subject|date|time|name|address|phone|total|problem|solution|reason|result"
-    r"|summary|history|findings|impression|assessment|diagnosis|plan|(?:mon|tues|wednes|thurs|fri"
-    r"|satur|sun)day|dijo|dice|nota|pregunta|respuesta|paso|dit|sagte)\b(?![^(]*\))|[说說问問]$"
+    r"(?i)^(?:i(?= )|he|she|we|you|they|it|here|this|that|for|and|but|so|dear|please|note|warning"
+    r"|caution|remember|question|answer|step|chapter|part|section|number|option|example|tip|rule"
+    r"|first|second|third|one|two|three|subject|date|time|name|address|phone|email|total|problem"
+    r"|solution|reason|result|summary|history|findings|impression|assessment|diagnosis|plan"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|nota|pregunta|respuesta|paso)\b"
+    r"|\b(?:said|says?|asked|replied|is|are|was|dijo|dice|dit|sagte)\b|[说說问問]$"
 )
 _ARTICLE = re.compile(r"(?i)\b(?:the|an?|my|y?our|his|her|their|each|every|dear|el|al|del|la|le)$")
 _PARTICLES = frozenset({"de", "del", "la", "da", "di", "van", "von", "der", "bin", "al", "-"})
@@ -70,13 +73,36 @@ def without_labels(text: str, speakers: Collection[str] = ()) -> Transcript:
     >>> [(turn.speaker, turn.text) for turn in call.segments]
     [('Agent', 'Hello.'), ('Customer', 'He said: at 10:30.')]
     """
-    if ":" not in text and "\uff1a" not in text and "peaker" not in text and "PEAKER" not in text:
+    if not _may_have_labels(text):
         return Transcript(text)
     (turns,) = split_turns([text], speakers)
     if len(turns) == 1:
         words = turns[0][1]
         return Transcript(text if words == " ".join(text.split()) else words)
     return Transcript.of(tuple(Segment(words, speaker=name) for name, words in turns if words))
+
+
+def segments_without_labels(segments: Sequence[Segment]) -> tuple[Segment, ...]:
+    """Return the segments split at their labels, unless the file names its speakers otherwise."""
+    texts = [segment.text for segment in segments]
+    if not _may_have_labels(" ".join(texts)) or all(s.speaker is not None for s in segments):
+        return tuple(segments)
+    return tuple(
+        replace(segment, text=words, speaker=name or segment.speaker)
+        for segment, turns in zip(segments, split_turns(texts), strict=True)
+        for name, words in turns
+        if words
+    )
+
+
+def starts_with_label(line: str) -> bool:
+    """Tell whether a line starts with what can only be a label or a time stamp."""
+    rest = without_labels(f"{line}\n.").text
+    return rest.split()[:1] != line.split()[:1]
+
+
+def _may_have_labels(text: str) -> bool:
+    return ":" in text or "\uff1a" in text or "peaker" in text or "PEAKER" in text
 
 
 def split_turns(texts: Sequence[str], speakers: Collection[str] = ()) -> list[Turns]:
@@ -137,10 +163,15 @@ def _candidates(text: str, known: set[str]) -> Iterator[_Label]:
                 if (is_role or _is_name(name)) and not _ARTICLE.search(before[:at].rstrip()):
                     yield _Label(start + at, after, name, place, is_role)
             elif is_role or _is_name(name):
+                *before_role, role = name.partition(" (")[0].split()
+                ends_in_role = _ROLE.fullmatch(role) is not None  # `Support Agent`, `Agent (Tom)`
+                if ends_in_role and before_role and place == "sentence":  # `Thanks Customer: ...`
+                    continue
+                is_role |= ends_in_role and all(map(str.isalpha, before_role))
                 is_stamped = bool(end["stamp"]) or before[:at].endswith(_MARK)
                 yield _Label(start + at, after, name, place, is_role or is_stamped)
                 break
-            elif place == "line" and 0 < len(name.split()) <= 5 and not _SPOKEN.search(name):
+            elif place == "line" and 0 < len(name.split()) <= 3 and not _SPOKEN.search(name):
                 yield _Label(start + at, after, name, "odd", False)
 
 
@@ -181,14 +212,15 @@ def _speakers(texts: Sequence[str], found: list[list[_Label]]) -> set[str]:
     uses = Counter(label.name for label in leading)
     total = sum(1 for text in texts for line in text.split("\n") if line.strip())
     repeated = {name for name, count in uses.items() if count > 1}
-    if lines.total() >= max(total, len(lines) + 1):  # every line has one, and some come again
-        names |= lines.keys()
+    names |= {name for name in uses if lines[name] > 1}
     if opens and not names and uses.total() > 1:
         names |= uses.keys()
     elif names or len(repeated) > 1:
-        names |= repeated | (uses.keys() & lines.keys())
-        if opens and len(names) == 1:  # the other side of the dialogue
+        if opens and len(names) == 1 and names <= repeated:  # the side between one's turns
             names |= uses.keys()
+        names |= repeated | {name for name in lines if name in uses or lines[name] > 1}
+    if lines.total() >= total and (names or lines.total() > len(lines)):  # every line has one
+        names |= lines.keys()
     inside = [label for label in labels if label.place == "inside"]
     if opens and not names and any(label.name in uses for label in inside):
         names |= uses.keys()

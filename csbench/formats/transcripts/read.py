@@ -4,21 +4,26 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
 from csbench.errors import InputError
 from csbench.formats import json_rows, table
-from csbench.formats.files import TextFile, reading
+from csbench.formats.files import TextFile, reading, without_gz
 from csbench.formats.folders import is_audio, visible_files
 from csbench.formats.ids import check_name, checked_id, duplicate_id
 from csbench.formats.limits import LARGEST_ROWS, LARGEST_TEXT, check_length
 from csbench.formats.problems import collecting
-from csbench.formats.transcripts import kaldi, nist, nlp, txt
+from csbench.formats.transcripts import kaldi, nist, nlp, tools, txt
 from csbench.formats.transcripts.document import Document, with_turns
+from csbench.formats.transcripts.labels import without_labels
 from csbench.formats.transcripts.rows import read_rows
+from csbench.records import Segment, Transcript, Word
 
 __all__ = ["Document", "read_transcripts"]
+
+Part = TypeVar("Part", Segment, Word)
 
 _FORMATS = {
     **dict.fromkeys([".json", ".jsonl", ".ndjson"], "json_rows"),
@@ -27,6 +32,8 @@ _FORMATS = {
     **dict.fromkeys([".srt", ".vtt"], "subtitles"),
     **{f".{name}": name for name in ("trn", "stm", "ctm", "rttm", "nlp")},
     ".cha": "chat",
+    ".textgrid": "textgrid",
+    ".eaf": "elan",
     ".lab": "plain",
 }
 _WITH_ROWS = {"json_rows": json_rows.rows, "table": table.rows}
@@ -40,9 +47,10 @@ _READERS = {
     "rttm": nist.read_rttm,
 }
 _PAPERWORK = re.compile(
-    r"(?i:(readme|licen[cs]e|copying|changelog)(\.(txt|rst|html|pdf))?|.*\.(md|uem|scp|log|cff))"
+    r"(?i:(readme|licen[cs]e|copying|changelog)(\.(txt|rst|html|pdf))?|.*\.(md|uem|scp|log|cff|phn|wrd|pfsx))"
     r"|(SPEAKERS|CHAPTERS|BOOKS)\.TXT|NOTICE(\.txt)?"  # LibriSpeech's
 )
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _TRIAL_FILES = {"transcript.json", "raw.json", "scores.json", "error.json"}
 
 
@@ -97,6 +105,7 @@ def read_files(
 
 def format_of(path: Path) -> str | None:
     """Return the format that a file's name shows, if any. `txt` means that its content decides."""
+    path = without_gz(path)
     if path.name == "text" or path.name.lower().endswith(".trans.txt"):
         return "kaldi"
     return _FORMATS.get(path.suffix.lower()) if path.suffix else "txt"
@@ -115,10 +124,21 @@ def among_transcripts(every: Iterable[Path]) -> list[Path]:
         if not (is_audio(file.name) or _PAPERWORK.fullmatch(file.name)):
             by_folder[file.parent].append(file)
     kept = []
+    kaldi_folders = {
+        parent: file
+        for parent, files in by_folder.items()
+        for file in files
+        if file.name in ("text", "text.gz")
+    }
     for parent, files in by_folder.items():
         names = {file.name for file in files}
-        if "text" in names:  # a Kaldi data folder, whose other files describe this one
-            kept += [parent / "text", *(file for file in files if file.suffix == ".rttm")]
+        # A Kaldi data folder's other files describe its `text`, and `split4/` repeats it.
+        above = next(filter(kaldi_folders.__contains__, parent.parents), None)
+        inner = parent.relative_to(above).parts[0] if above else ""
+        if inner and (parent not in kaldi_folders or inner.startswith("split")):
+            continue
+        if parent in kaldi_folders:
+            kept += [kaldi_folders[parent], *(file for file in files if file.suffix == ".rttm")]
         elif names <= _TRIAL_FILES or {"transcript.json", "raw.json"} <= names:
             kept += [file for file in files if file.name == "transcript.json"]
         else:
@@ -146,13 +166,39 @@ def _read(path: Path, problems: list[str], hypothesis: bool) -> list[Document]:
     file = TextFile(path, LARGEST_ROWS if name in _WITH_ROWS else LARGEST_TEXT)
     if name == "txt":
         name = txt.format_in(file)
-    if name in _WITH_ROWS:
-        return read_rows(_WITH_ROWS[name](file, problems), path, problems, hypothesis=hypothesis)
-    return _reader(name)(file, problems)
+    if name not in _WITH_ROWS:
+        return _reader(name)(file, problems)
+
+    def plain_rows(rows: tools.Rows) -> list[Document]:
+        return read_rows(rows, file.path, problems, hypothesis=hypothesis)
+
+    rows = _WITH_ROWS[name](file, problems)
+    if name == "table":
+        return tools.read_segment_table(file, problems) or plain_rows(rows)
+    documents = tools.read_json(rows, file, problems, plain_rows, hypothesis=hypothesis)
+    return [_without_colours(d) if "\x1b" in d.transcript.text else d for d in documents]
+
+
+def _without_colours(document: Document) -> Document:
+    """Remove a terminal's colour codes, which JSON hides from `TextFile` behind an escape."""
+
+    def plain(part: Part) -> Part:
+        return msgspec.structs.replace(part, text=_COLOUR.sub("", part.text))
+
+    text = _COLOUR.sub("", document.transcript.text)
+    segments = tuple(
+        msgspec.structs.replace(plain(segment), words=tuple(map(plain, segment.words)))
+        for segment in document.transcript.segments
+    )
+    cleaned = Transcript(text, segments) if segments else without_labels(text)
+    transcript = msgspec.structs.replace(
+        document.transcript, text=cleaned.text, segments=cleaned.segments
+    )
+    return msgspec.structs.replace(document, transcript=transcript)
 
 
 def _reader(name: str) -> Callable[[TextFile, list[str]], list[Document]]:
-    # These two compile many patterns, so they are imported when a file needs them.
+    # These compile many patterns, so they are imported when a file needs them.
     if name == "chat":
         from csbench.formats.transcripts.chat import read_chat
 
@@ -161,6 +207,10 @@ def _reader(name: str) -> Callable[[TextFile, list[str]], list[Document]]:
         from csbench.formats.transcripts.subtitles import read_subtitles
 
         return read_subtitles
+    if name in ("textgrid", "elan"):
+        from csbench.formats.transcripts.tiers import read_elan, read_textgrid
+
+        return read_elan if name == "elan" else read_textgrid
     return _READERS[name]
 
 

@@ -2,30 +2,73 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
 
 from csbench.errors import InputError
 from csbench.formats.files import TextFile
 from csbench.formats.timed import in_time_order, span
 from csbench.formats.transcripts.document import Document, whole_file
+from csbench.formats.transcripts.labels import split_turns
 from csbench.records import Segment, Transcript
 
 _TIME = r"(?:(\d{1,4}):)?(\d{1,3}):(\d{1,2})(?:[.,](\d{1,9}))?"
 _TIMING = re.compile(rf"\[?{_TIME}\s*-->\s*{_TIME}([\s\]].*)?")
 _LIKE_TIMING = re.compile(r"-->|^\d+:\d+:[\d,.]{1,20}\W++\d+:\d+")
 _NOT_A_CUE = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)(\s|$)")
-# A voice tag, or the label that diarizing tools write: `[SPEAKER_00]:`, `Speaker 1:`.
-_VOICE = re.compile(
-    r"<v(?:\.[^\s<>]*+)?\s++([^<>]*+)>|^\[?((?i:speaker)[ _]?(?:\d+|[A-Z]))(?:\]:?|:)", re.MULTILINE
-)
+_VOICE = re.compile(r"<v(?:\.[^\s<>]*+)?\s++([^<>]*+)>")
+_HIGHLIGHT_END = re.compile(r"(?i)</(?:u|b|i|c|font)>|\{\\[ubi]0\}")
 _MARKUP = re.compile(r"<rt>[^<]*|</?[A-Za-z][^<>]*>|<\d[\d:.]*>|\{\\[^{}]*\}")
 _BREAK = re.compile(r"(?i)<br\s*/?>|\\N")
 _NO_CHARACTER = re.compile(r"&#[0-9]{20,}")
+_LONGEST_GAP_MS = 1000  # between cues that show one line
 _ROLLING = re.compile(r"<\d[\d:.]*><c>")
 
 
 def read_subtitles(file: TextFile, problems: list[str]) -> list[Document]:
-    segments: list[Segment] = []
+    """Read the cues' words, each once, without markup or speakers' names."""
+    voices = []
+    for cue in _once_each(_marked_cues(file, problems)):
+        first, *rest = _VOICE.split(cue.text)
+        for tag, said in [("", first), *zip(rest[::2], rest[1::2], strict=True)]:
+            if lines := "\n".join(filter(None, map(_spoken, _BREAK.sub("\n", said).split("\n")))):
+                voices.append(replace(cue, text=lines, speaker=_unescaped(tag).strip() or None))
+    segments = (
+        replace(voice, text=words, speaker=name or voice.speaker)
+        for voice, turns in zip(voices, split_turns([v.text for v in voices]), strict=True)
+        for name, words in turns
+        if words
+    )
+    return [whole_file(file.path, Transcript.of(in_time_order(segments)))]
+
+
+def _once_each(cues: Iterable[Segment]) -> list[Segment]:
+    """Join the cues that show one line again and again, with a highlight that moves along it.
+
+    A line that was really said twice has no highlight, or one that starts afresh.
+    """
+    joined: list[Segment] = []
+    shown, reached = "", 0
+    for cue in cues:
+        words, (*marked, rest) = _spoken(cue.text), _HIGHLIGHT_END.split(cue.text)
+        reach = len(words) - len(_spoken(rest)) if marked else 0
+        is_partial = 0 < (reached or reach) < len(words)
+        is_near = bool(joined) and (cue.start_ms or 0) - (joined[-1].end_ms or 0) <= _LONGEST_GAP_MS
+        if (
+            joined
+            and words == shown
+            and is_partial
+            and (reach > reached or (is_near and not reach))
+        ):
+            joined[-1], reached = replace(joined[-1], end_ms=cue.end_ms), max(reach, reached)
+        else:
+            joined.append(cue)
+            shown, reached = words, reach
+    return joined
+
+
+def _marked_cues(file: TextFile, problems: list[str]) -> Iterator[Segment]:
     is_rolling, shown = any(map(_ROLLING.search, file.lines(keep=True))), ""
     for where, timing, lines in _cues(file, problems):
         if is_rolling and lines:  # YouTube's captions show the last line again above each new one
@@ -36,13 +79,7 @@ def read_subtitles(file: TextFile, problems: list[str]) -> list[Document]:
         except InputError as error:
             problems.append(str(error))
             continue
-        first, *rest = _VOICE.split("\n".join(lines))
-        voices = zip(rest[::3], rest[1::3], rest[2::3], strict=True)
-        for tag, label, said in [(None, None, first), *voices]:
-            if words := _spoken(said):
-                speaker = _unescaped(tag or label or "").strip() or None
-                segments.append(Segment(words, start, end, None, speaker))
-    return [whole_file(file.path, Transcript.of(in_time_order(segments)))]
+        yield Segment("\n".join(lines), start, end)
 
 
 def _cues(file: TextFile, problems: list[str]) -> Iterator[tuple[str, str, list[str]]]:

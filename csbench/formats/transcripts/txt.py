@@ -1,7 +1,10 @@
 """Plain text, and telling which format a `.txt` file is in."""
 
 import re
+from itertools import pairwise, takewhile
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from csbench.errors import InputError
 from csbench.formats import table
@@ -9,20 +12,46 @@ from csbench.formats.files import TextFile
 from csbench.formats.ids import could_be_id, is_surely_id
 from csbench.formats.limits import check_length
 from csbench.formats.transcripts.document import Document, whole_file
-from csbench.formats.transcripts.nist import split_trn
-from csbench.records import Transcript
+from csbench.formats.transcripts.labels import starts_with_label, without_labels
+from csbench.formats.transcripts.nist import is_trn_comment, split_trn
+from csbench.formats.transcripts.tools import segment_header
 
 _SAMPLE = 200  # lines
 _CUE = re.compile(r"\[?\d+:[\d:.,]+\s*-->")
+_NUMBER = r"\d{1,12}(?:\.\d+)?"
+_OFFSETS = re.compile(rf"\s*({_NUMBER})\s+({_NUMBER})(?:\s+|$)")
+_TIMIT_NAME = re.compile(r"(?i)(.*[_-])?s[aix]\d+")
+_NIST_LINES = {
+    "rttm": re.compile(rf"(SPEAKER|SPKR-INFO)\s+\S+\s+\S+\s+({_NUMBER}|<NA>)\s.*<NA>"),
+    "ctm": re.compile(r"\S+\s+[\dA-B]\s+\d+\.\d+\s+\d+\.\d+\s+\S+(\s+[-\d.]+)?$"),
+    "stm": re.compile(rf"\S+\s+[\dA-B]\s+\S+\s+{_NUMBER}\s+\d+\.\d+(\s|$)"),
+}
 
 
 def read_plain(file: TextFile, problems: list[str]) -> list[Document]:
-    """Read the whole file as one transcript."""
-    words, length = [], 0
+    """Read the whole file as one transcript, less its labels, time stamps and offsets."""
+    lines, length = [], 0
     for _, line in file.numbered_lines():
         check_length(length := length + len(line), file.name)
-        words += line.split()
-    return [whole_file(file.path, Transcript(" ".join(words)))]
+        lines.append(line)
+    if _has_offsets(lines, file.path):
+        lines = [_OFFSETS.sub("", line, count=1) for line in lines]
+    transcript = without_labels("\n".join(lines))
+    return [whole_file(file.path, replace(transcript, text=" ".join(transcript.text.split())))]
+
+
+def _has_offsets(lines: list[str], path: Path) -> bool:
+    """Tell whether each line starts with where it starts and ends, as TIMIT's and Audacity's do."""
+    found = list(takewhile(bool, map(_OFFSETS.match, lines)))
+    spans = [(float(each[1]), float(each[2])) for each in found if each]
+    if not spans or len(spans) < len(lines) or any(start > end for start, end in spans):
+        return False
+    if len(spans) == 1:
+        is_timit = spans[0][0] == 0 or _TIMIT_NAME.fullmatch(path.name.partition(".")[0])
+        return bool(is_timit and spans[0][1] >= 1000)
+    if all(start == end for start, end in spans):  # two columns of ids
+        return False
+    return all(start + end < 2 * following for (start, end), (following, _) in pairwise(spans))
 
 
 def format_in(file: TextFile) -> str:
@@ -38,10 +67,26 @@ def format_in(file: TextFile) -> str:
         return "plain"
     if any(map(_CUE.match, lines[:10])):
         return "subtitles"
-    if any(map(table.is_header, lines[:5])):
+    if any(table.is_header(line) or segment_header(line) for line in lines[:5]):
         return "table"
-    if all(_ends_with_id(line, path) for line in lines):
+    if lines[0].startswith('File type = "ooTextFile'):
+        return "textgrid"
+    entries = {
+        number: line.strip() for number, line in numbered.items() if not is_trn_comment(line)
+    }
+    for name, pattern in _NIST_LINES.items():
+        if entries and all(map(pattern.match, entries.values())):
+            return name
+    without_id = [number for number, line in entries.items() if not _ends_with_id(line, path)]
+    if entries and not without_id:
         return "trn"
+    if 2 * len(without_id) < len(entries):
+        raise InputError(
+            f"{path}:{without_id[0]}: other lines end with an id in brackets, as in TRN, but this "
+            f"one doesn't. Give it one; if the file is one transcript, name it {path.stem}.lab"
+        )
+    if starts_with_label(lines[0]) or _has_offsets(list(numbered.values()), path):
+        return "plain"
     if all(map(_is_table_row, lines)):
         raise InputError(
             f"{path}:{min(numbered)}: this looks like a table. Name its columns on the first line, "
@@ -52,7 +97,9 @@ def format_in(file: TextFile) -> str:
 
 def _ends_with_id(line: str, path: Path) -> bool:
     name, _ = split_trn(line) or ("", "")
-    return name == path.stem or (could_be_id(name) and not name.isdigit())
+    return name == path.stem or (
+        could_be_id(name) and not re.fullmatch(r"[\d:]+|\d+:[\d:.,]+", name)
+    )
 
 
 def _is_table_row(line: str) -> bool:

@@ -1,0 +1,334 @@
+"""Other tools' JSON and tables: vendors' replies, whisper.cpp, SegLST, Lhotse, bare segments."""
+
+import csv
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from csbench.errors import InputError
+from csbench.formats.files import TextFile, plain_name
+from csbench.formats.row import AUDIO, ID, PREDICTION, TEXT, Row, to_milliseconds
+from csbench.formats.timed import in_time_order, span
+from csbench.formats.transcripts.document import Document, whole_file
+from csbench.formats.transcripts.labels import segments_without_labels
+from csbench.formats.transcripts.nist import channels_if_several
+from csbench.records import Json, Segment, Transcript, Word
+from csbench.text.languages import language_code, language_codes
+
+Rows = Iterable[tuple[str, Any]]
+"""Each row's place and its value."""
+
+_SESSION = ("session_id", "session")
+_WORDS = ("text", "words", "word", "transcript")
+_SPEAKER = ("speaker", "speaker_id", "speaker_label")
+_STARTS = ("start", "start_time", "begin")
+_ENDS = ("end", "end_time", "stop")
+_OF_A_SEGMENT = frozenset(
+    map(plain_name, (*_WORDS, *_SPEAKER, *_STARTS, *_ENDS, "startMs", "endMs", "duration"))
+) | {"language", "lang", "channel", "type", "confidence"}
+_CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,3}):(\d\d(?:[.,]\d+)?)")
+_CUTS = ("MonoCut", "MultiCut", "MixedCut", "PaddingCut", "Cut")
+
+
+def read_json(
+    rows: Rows,
+    file: TextFile,
+    problems: list[str],
+    otherwise: Callable[[Rows], list[Document]],
+    *,
+    hypothesis: bool,
+) -> list[Document]:
+    """Read JSON as the tool that wrote it means it. Rows of no such tool go to `otherwise`."""
+    rows = iter(rows)
+    ahead = list(islice(rows, 2))
+    rows = chain(ahead, rows)
+    if ahead and isinstance(first := ahead[0][1], dict):
+        if len(ahead) == 1 and (reply := _reply(first, file.name)):
+            _check_segments(first, file.name)
+            return [whole_file(file.path, reply, () if hypothesis else reply.languages)]
+        if first.get("type") in _CUTS or {"supervisions", "id"} <= first.keys():
+            return list(_each(rows, problems, _cut))
+        if _is_segment(first):
+            return _sessions(rows, file, problems)
+    return otherwise(_consistent(rows, problems, hypothesis))
+
+
+def _each(rows: Rows, problems: list[str], read: Callable[[Row], Any]) -> Iterator[Any]:
+    for where, data in rows:
+        try:
+            yield read(Row(data, where))
+        except InputError as error:
+            problems.append(str(error))
+
+
+def _consistent(rows: Rows, problems: list[str], hypothesis: bool) -> Rows:
+    """Pass the rows on, and report each whose `text` and `segments` disagree."""
+    for where, data in rows:
+        if type(data) is dict and "segments" in data:
+            # A provider's own text may differ from its words, and a prediction isn't annotated.
+            try:
+                if not hypothesis or Row(data, where).take("rawResponsePath", *PREDICTION) is None:
+                    _check_segments(data, where)
+            except InputError as error:
+                problems.append(str(error))
+        yield where, data
+
+
+def _check_segments(data: Json, where: str) -> None:
+    """Refuse a transcript that gives its words twice, and differently: either could be stale."""
+    text, listed = Row(data, where).take(*TEXT), data.get("segments")
+    if not (isinstance(text, str) and isinstance(listed, list) and listed):
+        return
+    parts = [Row(item, where).take("text", "word") for item in listed if isinstance(item, dict)]
+    if not any(isinstance(part, str) for part in parts):
+        return
+    whole, pieces = (
+        re.findall(r"[^\W_]+", each.replace("<tag ", " ").casefold())
+        for each in (text, " ".join(map(str, parts)))
+    )
+    if "".join(whole) != "".join(pieces) and sorted(whole) != sorted(pieces):
+        pairs = enumerate(zip([*whole, None], [*pieces, ""], strict=False))
+        at = max(next(at for at, (one, other) in pairs if one != other) - 2, 0)
+        raise InputError(
+            f"{where}: its 'text' says {' '.join(whole[at : at + 5])!r:.60} where its 'segments' "
+            f"say {' '.join(pieces[at : at + 5])!r:.60}. Remove 'text' to score the segments, or "
+            "remove 'segments' to score the text"
+        )
+
+
+def _reply(body: Json, where: str) -> Transcript | None:
+    """Return the transcript in one tool's answer for one file, or None if it is no such thing."""
+    if not (tool := _tool(body)):
+        return None
+    status = str(body.get("status") or _inside(body, "job", "status") or "done").lower()
+    if status not in ("completed", "done"):
+        raise InputError(
+            f"{where}: this {tool} job has no transcript; its status is {status!r:.40}"
+        )
+    try:
+        if tool == "whisper.cpp":
+            return _whisper_cpp(body, where)
+        if tool == "aws":
+            return Transcript(
+                " ".join(each["transcript"] for each in body["results"]["transcripts"])
+            )
+        from csbench.providers.registry import adapter
+
+        request = {"fields": {"response_format": "verbose_json"}}
+        parsed = adapter(tool, "batch").parse(msgspec.json.encode(body), request)
+        return msgspec.json.decode(msgspec.json.encode(parsed), type=Transcript)  # checks its types
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise InputError(
+            f"{where}: this looks like {tool}'s JSON, but can't be read as that ({error!r:.80})"
+        ) from None
+
+
+def _tool(body: Json) -> str | None:
+    """Name the tool that wrote it, by fields that only that tool has."""
+    keys, first = body.keys(), _inside(body, "transcription", 0)
+    has_no_id = Row(body, "").take(*ID, *AUDIO) is None
+    signs = {
+        "assemblyai": {"audio_url", "status"} <= keys
+        and not keys.isdisjoint({"words", "acoustic_model", "audio_duration", "error"}),
+        "aws": _inside(body, "results", "transcripts") is not None,
+        "azure": "combinedPhrases" in keys,
+        "deepgram": _inside(body, "results", "channels") is not None,
+        "gladia": _inside(body, "result", "transcription") is not None
+        or {"request_id", "status", "kind"} <= keys,
+        "soniox": _inside(body, "tokens", 0, "start_ms") is not None,
+        "speechmatics": isinstance(body.get("results"), list)
+        and (bool(keys & {"job", "format"}) or bool(_inside(body, "results", 0, "alternatives"))),
+        "whisper.cpp": isinstance(first, dict) or body.get("transcription") == [],
+        "elevenlabs": has_no_id
+        and (
+            {"language_code", "words"} <= keys
+            or _inside(body, "transcripts", 0, "words") is not None
+        ),
+        "mistral": has_no_id and {"model", "text", "usage", "segments"} <= keys,
+        "openai": has_no_id
+        and "text" in keys
+        and (bool(keys & {"usage", "x_groq"}) or _inside(body, "words", 0, "word") is not None),
+    }
+    if body.get("tokens") == [] and re.fullmatch(r"[\da-f-]{36}", str(body.get("id"))):
+        return "soniox"  # of silence
+    return next((tool for tool, is_shown in signs.items() if is_shown), None)
+
+
+def _inside(value: Any, *path: str | int) -> Any:
+    try:
+        for step in path:
+            value = value[step]
+    except (LookupError, TypeError):
+        return None
+    return value
+
+
+def _whisper_cpp(body: Json, where: str) -> Transcript:
+    listed = body["transcription"]
+    segments = [
+        _segment(Row(item | {"startMs": times.get("from"), "endMs": times.get("to")}, where))
+        for item in listed
+        for times in [item.get("offsets") or {}]
+    ]
+    segments = [replace(s, speaker=None) if s.speaker == "?" else s for s in segments]
+    transcript = _joined(segments)
+    texts = [item["text"] for item in listed]
+    # Its segments can be pieces of words, each with the space that comes before it.
+    if (
+        any(text.startswith(" ") for text in texts)
+        and transcript.text.split() == " ".join(texts).split()
+    ):
+        transcript = replace(transcript, text="".join(texts).strip())
+    return replace(transcript, languages=language_codes(_inside(body, "result", "language") or ()))
+
+
+def _is_segment(data: Json) -> bool:
+    """Tell a part of a recording from a clip of its own, which has an id or an audio file."""
+    row = Row(data, "")
+    if isinstance(row.peek("words"), str) and all(row.peek(name) is None for name in TEXT):
+        return any(row.peek(name) is not None for name in (*_SESSION, *_STARTS, *_SPEAKER))
+    if row.take(*_STARTS, "startMs", "timestamp") is None or row.take(*_WORDS) is None:
+        return False
+    if data.keys() & {"seek", "avg_logprob"}:  # Whisper's, whose `id` counts them
+        return True
+    # Any other text could say which recording each is from.
+    others = (name for name, value in data.items() if isinstance(value, str))
+    return row.take(*ID, *AUDIO, "segments") is None and _OF_A_SEGMENT.issuperset(
+        map(plain_name, others)
+    )
+
+
+def _sessions(rows: Rows, file: TextFile, problems: list[str]) -> list[Document]:
+    """Group segments by their `session_id`. Those with none are the file's own transcript."""
+    sessions: dict[str | None, list[Segment]] = defaultdict(list)
+    origins: dict[str | None, str] = {}
+    for name, segment, where in _each(
+        rows, problems, lambda row: (row.label(*_SESSION), _segment(row), row.where)
+    ):
+        sessions[name].append(segment)
+        origins.setdefault(name, where)
+    if None in sessions and len(sessions) > 1:
+        raise InputError(f"{origins[None]}: it has no 'session_id', though other entries have")
+    return [
+        Document(name, _joined(segments), origin=origins[name])
+        if name
+        else whole_file(file.path, _joined(segments))
+        for name, segments in sessions.items()
+    ]
+
+
+def _joined(segments: list[Segment]) -> Transcript:
+    return Transcript.of(segments_without_labels(in_time_order(channels_if_several(segments))))
+
+
+def _segment(row: Row) -> Segment:
+    listed = row.items("words") if isinstance(row.peek("words"), list) else None
+    if (text := row.text(*_WORDS)) is None:
+        raise row.error("it has no 'text' or 'words'")
+    start, end = row.milliseconds("startMs"), row.milliseconds("endMs")
+    if isinstance(pair := row.take("timestamp"), list) and len(pair) == 2:  # from transformers
+        start, end = (_time(value, row) for value in pair)
+    elif start is None:
+        start, end = _time(row.take(*_STARTS), row), _time(row.take(*_ENDS), row)
+    if start is not None and end is None and (length := row.seconds("duration")) is not None:
+        end = start + length
+    if start is not None and end is not None:
+        span(start, end, row.where)
+    parts = (_segment(Row(item, row.where)) for item in listed or ())
+    words = tuple(Word(w.text, w.start_ms, w.end_ms, w.language, w.speaker) for w in parts)
+    language = row.label("language", "lang")
+    channel = None if isinstance(row.peek("channel"), list) else row.label("channel")
+    speaker = row.label(*_SPEAKER)
+    return Segment(
+        text.strip(), start, end, language and language_code(language), speaker, words, channel
+    )
+
+
+def _time(value: Any, row: Row) -> int | None:
+    """Convert seconds, or a clock's `0:01:02.5`, to milliseconds."""
+    if isinstance(value, dict):  # CHiME-5 gives one for each microphone
+        value = value.get("original")
+    if value is None or value == "":
+        return None
+    if isinstance(value, str) and (clock := _CLOCK.fullmatch(value)):
+        hours, minutes, rest = clock.groups("0")
+        value = int(hours) * 3600 + int(minutes) * 60 + float(rest.replace(",", "."))
+    if (time := to_milliseconds(value)) is None:
+        raise row.error(f"{value!r:.40} should be a time from 0 up, in seconds or as 0:01:02.5")
+    return time
+
+
+def _cut(row: Row) -> Document:
+    """Read one of Lhotse's cuts, whose supervisions are its segments."""
+    name, segments = row.label("id"), list(_supervisions(row, 0))
+    if not name or not segments:
+        raise row.error("a cut needs an 'id' and a supervision with its 'text'")
+    languages = language_codes(segment.language for segment in segments if segment.language)
+    speakers = {segment.speaker for segment in segments}
+    fields = {"recording": _inside(row.take("recording"), "id")}
+    fields["speaker"] = speakers.pop() if len(speakers) == 1 else None
+    known = {key: value for key, value in fields.items() if value is not None}
+    return Document(name, _joined(segments), languages, known, origin=row.where)
+
+
+def _supervisions(cut: Row, offset: int) -> Iterator[Segment]:
+    for item in cut.items("tracks") or ():
+        track = Row(item, cut.where)
+        yield from _supervisions(
+            Row(track.take("cut"), cut.where), offset + (track.seconds("offset") or 0)
+        )
+    for item in cut.items("supervisions") or ():
+        row = Row(item, cut.where)
+        # One that began before its cut has a start below zero.
+        start = row.take("start") or 0
+        is_early = isinstance(start, int | float) and start < 0
+        at = offset + (_time(-start if is_early else start, row) or 0) * (-1 if is_early else 1)
+        end = at + (row.seconds("duration") or 0)
+        yield replace(_segment(row), start_ms=max(at, 0), end_ms=max(end, 0))
+
+
+def segment_header(line: str) -> tuple[str, list[str]] | None:
+    """Return the separator and the columns, if the line heads one recording's timed segments."""
+    for separator in "\t,;|":
+        names = [plain_name(cell.strip('" ')) for cell in line.rstrip(separator).split(separator)]
+        has_times = {"start", "starttime", "begin", "startms"}.intersection(names)
+        if has_times and "text" in names and _OF_A_SEGMENT.issuperset(names):
+            return separator, names
+    return None
+
+
+def read_segment_table(file: TextFile, problems: list[str]) -> list[Document] | None:
+    """Read Whisper's TSV or whisper.cpp's CSV, or return None for any other table.
+
+    Times are milliseconds if all are whole numbers, as those two write them, and else seconds.
+    """
+    headers = ((number, segment_header(line)) for number, line in file.first_lines(5))
+    skipped, header = next((each for each in headers if each[1]), (0, None))
+    if not header:
+        return None
+    separator, names = header
+    body = (line + "\n" for line in islice(file.lines(), skipped, None))
+    reader = csv.reader(
+        (line.replace('\\"', '""') for line in body),  # whisper.cpp's older way
+        delimiter=separator, skipinitialspace=True, strict=True,
+        quoting=csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL,
+    )  # fmt: skip
+    rows = []
+    try:
+        for listed in reader:
+            where, cells = f"{file.name}:{skipped + reader.line_num}", [c.strip() for c in listed]
+            cells = [c[1:-1] if len(c) > 1 and c[0] == c[-1] == '"' else c for c in cells]
+            if any(cells[len(names) :]):
+                problems.append(f"{where}: expected {len(names)} cells, not {len(cells)}")
+            elif any(cells) and not segment_header(separator.join(cells)):
+                rows.append((where, {"text": "", **dict(zip(names, cells, strict=False))}))
+    except csv.Error as error:
+        raise InputError(f"{file.name}:{skipped + reader.line_num}: {error}") from None
+    if all(row.get(name, "").isdigit() for _, row in rows for name in ("start", "end")):
+        rows = [(at, row | {"startMs": row["start"], "endMs": row["end"]}) for at, row in rows]
+    return [whole_file(file.path, _joined(list(_each(rows, problems, _segment))))]
