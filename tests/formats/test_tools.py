@@ -104,10 +104,12 @@ SAME_WORDS = [
     ("a.srt", srt("(speaker 0) red", "(speaker ?) kite [SPEAKER_TURN]")),
     ("a.vtt", "WEBVTT\n\n" + srt("Ana Ruiz: red", "Tom de Vries (he/him): kite")),
     ("a.TextGrid", textgrid(Ana=[(0, 1, "red"), (1, 3, "")], Tom=[(0.5, 2, "kite")])),
-    ("a.TextGrid", textgrid(words=[(0, 1, "red"), (1, 2, "sp"), (2, 3, "kite")], phones=[(0, 1, "R")])),
+    ("a.TextGrid", textgrid(words=[(0, 1, "red"), (1, 2, "sp"), (2, 3, "kite")],
+                            phones=[(0, 1, "R")])),
     ("a.TextGrid", textgrid(Ana=[(0, 3, SAID)], words=[(1, 2, "red"), (2, 3, "kite")])),
     ("a.eaf", elan(tier("Ana", 0, "red"), tier("es", 0, "rojo", "Ana"), tier("Tom", 1, "kite"))),
-    ("a.eaf", elan(tier("ref@A", 0, "01"), tier("tx@A", 0, SAID, "ref@A"), tier("ft@A", 0, "x", "ref@A"))),
+    ("a.eaf", elan(tier("ref@A", 0, "01"), tier("tx@A", 0, SAID, "ref@A"),
+                   tier("ft@A", 0, "x", "ref@A"))),
 ]  # fmt: skip
 
 

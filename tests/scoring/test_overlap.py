@@ -116,7 +116,7 @@ def test_words_in_an_ignored_stretch_count_for_nothing(timed: bool) -> None:
 def test_a_stretch_is_ignored_only_on_its_own_channel() -> None:
     said = replace(CALL, ignored=(Segment("", 4000, 9000, channel="B"),))
     assert scored(said, of(*CALL.segments, turn("hm hm", 5, "B"))).wer.errors == 0
-    assert scored(said, of(turn("the parcel came with a dent so", 0))).wer.errors == 2
+    assert scored(said, of(turn("the parcel came with a dent hm so", 0))).wer.errors == 2
 
 
 def test_a_recording_that_is_all_ignored_is_not_silence() -> None:

@@ -70,9 +70,10 @@ def _consistent(rows: Rows, problems: list[str], hypothesis: bool) -> Rows:
     """Pass the rows on, and report each whose `text` and `segments` disagree."""
     for where, data in rows:
         if type(data) is dict and "segments" in data:
-            # A provider's own text may differ from its words, and a prediction isn't annotated.
+            # A provider's own text may differ from its words. With two texts, either has them.
             try:
-                if not hypothesis or Row(data, where).take("rawResponsePath", *PREDICTION) is None:
+                exempt = (*PREDICTION, "rawResponsePath") if hypothesis else PREDICTION
+                if Row(data, where).take(*exempt) is None:
                     _check_segments(data, where)
             except InputError as error:
                 problems.append(str(error))
