@@ -62,6 +62,11 @@ def test_words_on_no_channel_are_a_problem(reference, cause):
     assert not clips and cause in problem
 
 
+def test_labels_on_one_line_are_enough():
+    clips, _ = split(Transcript("agent: hi there customer: hello"))
+    assert [clip.reference.text for clip in clips] == ["hi there", "hello"]
+
+
 def test_a_missing_reference_stays_missing_and_silence_stays_silent():
     assert [clip.reference for clip in split(None)[0]] == [None, None]
     assert [clip.reference for clip in split(Transcript(""))[0]] == [Transcript("")] * 2

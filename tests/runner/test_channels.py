@@ -5,9 +5,11 @@ import io
 
 import av
 import numpy as np
+import pytest
 
 import csbench
 from csbench.audio.identity import file_hash
+from csbench.errors import InputError
 from csbench.records import AudioInfo, Response
 from csbench.runner import plan
 from csbench.storage.cache import Cache
@@ -68,3 +70,35 @@ def test_what_fits_as_flac_is_sent_and_the_rest_is_pending(project, server):
     assert [call.filename for call in server.calls] == ["audio.flac"]
     system = project.system()
     assert (system["failed"], system["pending"]) == (0, 1)
+
+
+@pytest.fixture
+def call(project, server):
+    """A call with clip 1 on the left and clip 2 on the right."""
+    write(project, "call.wav", np.repeat([[1], [2]], 1600, axis=1) / 32_768)
+    yield
+    assert sorted(set(received(each) * 32_768).pop() for each in server.calls) == [1, 2]
+
+
+def test_each_role_is_heard_and_scored_alone(project, call):
+    text = "Agent: clip number 1\nCustomer: clip number 2"
+    project.set_clips([{"path": "call.wav", "text": text}])
+    project.run("--channels", "agent,customer")
+    assert project.system()["wer"]["rate"] == 0
+
+
+@pytest.mark.parametrize("names", [("left", "right"), (1, 2)])
+def test_a_column_picks_the_channel(project, call, names):
+    rows = [
+        {"path": "call.wav", "channel": name, "text": f"clip number {number}"}
+        for number, name in enumerate(names, 1)
+    ]
+    project.set_clips(rows)
+    run(project)
+    assert project.system()["wer"]["rate"] == 0
+
+
+def test_a_channel_that_the_file_lacks_is_refused(project):
+    project.set_clips([project.clip(1, text="Agent: hi\nCustomer: hello")])
+    with pytest.raises(InputError, match="only 1 channel"):
+        run(project, channels="agent,customer")

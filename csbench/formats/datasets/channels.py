@@ -100,6 +100,8 @@ def _references(whole: Transcript | None, roles: Sequence[str]) -> list[Transcri
     """Share a reference out among the roles. Raises InputError if any word would be left over."""
     if whole is None:
         return [None] * len(roles)
+    if not whole.segments and (labelled := _by_label(whole.text, roles)):
+        whole = replace(whole, text=Transcript.of(labelled).text, segments=labelled)
     segments = [part for segment in whole.segments for part in _by_speaker(segment)]
     names = {_plain(role): channel for channel, role in enumerate(roles)}
     numbers = {_number(each.channel) for each in (*segments, *whole.turns, *whole.ignored)}
@@ -143,6 +145,13 @@ def _references(whole: Transcript | None, roles: Sequence[str]) -> list[Transcri
         )
         references.append(None if whole.is_wordless and not part.turns else part)
     return references
+
+
+def _by_label(text: str, roles: Sequence[str]) -> tuple[Segment, ...]:
+    """Cut a text that starts with a role's label at each such label, however it is laid out."""
+    before, *parts = re.split(rf"(?i)(?<!\w)({'|'.join(map(re.escape, roles))}) ?:", text)
+    turns = zip(parts[::2], parts[1::2], strict=True)
+    return () if _plain(before) else tuple(Segment(said.strip(), speaker=by) for by, said in turns)
 
 
 def _by_speaker(segment: Segment) -> Iterator[Segment]:
