@@ -126,15 +126,21 @@ class Problem(Record, frozen=True):
 
 
 class AudioSource(Record, frozen=True):
-    """An audio file, or a stretch of one."""
+    """An audio file, or a stretch or a channel of one."""
 
     path: str
     start_ms: int = 0
     end_ms: int | None = None
+    channel: int | None = None
+    """Counted from 0. With None, all channels are mixed."""
 
     @property
     def is_whole(self) -> bool:
+        """True if it runs from the file's start to its end, on whichever channels."""
         return self.start_ms == 0 and self.end_ms is None
+
+
+Remark = Literal["mixed", "understated", "short", "first track", "other track"]
 
 
 class AudioInfo(Record, frozen=True):
@@ -146,6 +152,10 @@ class AudioInfo(Record, frozen=True):
     """The usual extension for these bytes, or None where they have to be converted for upload."""
     problem: Problem | None = None
     """Set if the check crashed. The fault may be ours, so the audio's trials are pending."""
+    channels: int = 1
+    """The file's. A results folder keeps neither this nor `remarks`."""
+    remarks: tuple[Remark, ...] = ()
+    """What the user should be told about how the file was read."""
 
 
 class Rendered(Record, frozen=True):

@@ -21,7 +21,7 @@ from csbench.audio.identity import file_hash, source_hash
 from csbench.conditions import render as rendering
 from csbench.conditions.perturbations import BUILT_IN
 from csbench.errors import AudioError
-from csbench.records import AudioSource
+from csbench.records import AudioInfo, AudioSource
 from csbench.report.html import alignments
 from tests.report.test_page import read_page
 from tests.support.audio import decode, tone, write_audio
@@ -103,7 +103,7 @@ def test_a_stretch_is_the_same_whatever_was_cut_before_it(tmp_path, monkeypatch,
 
 def test_a_wav_file_past_four_gigabytes_goes_on_beyond_what_its_header_says(tmp_path):
     write_wav(path := tmp_path / "a.wav", 380, 48_000, 2, sounding=1)
-    assert decode_through(AudioSource(str(path), 380 * 60_000 - 1500)) == (1500, None)
+    assert decode_through(AudioSource(str(path), 380 * 60_000 - 1500)).duration_ms == 1500
     with container.opened(AudioSource(str(path)), None) as opened:
         assert (opened.stated_ms, opened.extension) == (380 * 60_000, None)
     path.unlink()
@@ -117,7 +117,7 @@ def test_converting_holds_neither_the_file_nor_its_channels(tmp_path, small_bloc
         assert len(decode_mono(*audio, 16_000)) == 60 * 16_000
     with under(1 << 20), (tmp_path / "a.flac").open("wb") as file:
         write_flac(*audio, file)
-    assert decode_through(AudioSource(file.name)) == (60_000, "flac")
+    assert decode_through(AudioSource(file.name)) == AudioInfo("", 60_000, "flac")
     assert 100_000 < len(source_as_flac(*audio, 100_000)) < 200_000
 
 
