@@ -138,6 +138,7 @@ def test_speech_that_looks_like_markup_is_kept(name: str, content: str, text: st
     ("name", "content"),
     [
         ("a.tsv", "start\tend\tspeaker\ttext\n61500\t62000\tAna\tred\n"),
+        ("a.tsv", "start\tend\tspeaker\ttext\tnotes\n61500.0\t62000.0\tAna\tred\tok\n"),
         ("a.csv", "Start;End;Speaker;Text\n61,5;62;Ana;red\n"),
         ("a.json", [{"session_id": "a", "speaker": "Ana", "words": "red",
                      "start_time": {"original": "0:01:01.50"}, "end_time": "62"}]),
@@ -161,6 +162,7 @@ def test_speakers_and_times_are_kept(name: str, content: object) -> None:
         ("a.json", [RED | {"call": "x"}, KITE | {"call": "y"}], "no 'id'"),
         ("a.json", [{"session_id": "a", "words": "x"}, {"words": "y"}], "no 'session_id'"),
         ("a.jsonl", {"id": "a", "type": "MonoCut", "supervisions": []}, "needs an 'id' and a"),
+        ("a.csv", "call,start,end,text\nx,0,1,red\ny,0,1,kite", "several recordings"),
         ("a.trn", "{ red / read } kite (a)", "a choice of words"),
         ("a.stm", "a 1 x 0 1 { red / @ } kite", "a choice of words"),
         ("a.ctm", "a 1 * * <ALT_BEGIN>\na 1 0 1 red\na 1 * * <ALT_END>", "a choice of words"),

@@ -19,6 +19,7 @@ from csbench.formats.transcripts import kaldi, nist, nlp, tools, txt
 from csbench.formats.transcripts.document import Document, with_turns
 from csbench.formats.transcripts.labels import without_labels
 from csbench.formats.transcripts.rows import read_rows
+from csbench.formats.workbook import WORKBOOKS
 from csbench.records import Segment, Transcript, Word
 
 __all__ = ["Document", "read_transcripts"]
@@ -27,7 +28,7 @@ Part = TypeVar("Part", Segment, Word)
 
 _FORMATS = {
     **dict.fromkeys([".json", ".jsonl", ".ndjson"], "json_rows"),
-    **dict.fromkeys([".csv", ".tsv"], "table"),
+    **dict.fromkeys([".csv", ".tsv", *WORKBOOKS], "table"),
     **dict.fromkeys([".txt", ".text", ".ref", ".hyp"], "txt"),
     **dict.fromkeys([".srt", ".vtt"], "subtitles"),
     **{f".{name}": name for name in ("trn", "stm", "ctm", "rttm", "nlp")},
@@ -173,6 +174,8 @@ def _read(path: Path, problems: list[str], hypothesis: bool) -> list[Document]:
         return read_rows(rows, file.path, problems, hypothesis=hypothesis)
 
     rows = _WITH_ROWS[name](file, problems)
+    if file.path.suffix.lower() in WORKBOOKS:
+        return plain_rows(rows)
     if name == "table":
         return tools.read_segment_table(file, problems) or plain_rows(rows)
     documents = tools.read_json(rows, file, problems, plain_rows, hypothesis=hypothesis)

@@ -4,14 +4,16 @@ import csv
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from csbench.errors import InputError
+from csbench.formats.columns import field_of, header_key, listed
 from csbench.formats.files import TextFile, plain_name
+from csbench.formats.options import current_reading
 from csbench.formats.row import AUDIO, ID, PREDICTION, TEXT, Row, to_milliseconds
 from csbench.formats.timed import in_time_order, span
 from csbench.formats.transcripts.document import Document, whole_file
@@ -29,8 +31,12 @@ _SPEAKER = ("speaker", "speaker_id", "speaker_label")
 _STARTS = ("start", "start_time", "begin")
 _ENDS = ("end", "end_time", "stop")
 _OF_A_SEGMENT = frozenset(
-    map(plain_name, (*_WORDS, *_SPEAKER, *_STARTS, *_ENDS, "startMs", "endMs", "duration"))
+    map(
+        plain_name,
+        (*_SESSION, *_WORDS, *_SPEAKER, *_STARTS, *_ENDS, "startMs", "endMs", "duration"),
+    )
 ) | {"language", "lang", "channel", "type", "confidence"}
+_SLOWEST_WORD_MS = 20_000
 _CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,3}):(\d\d(?:[.,]\d+)?)")
 _CUTS = ("MonoCut", "MultiCut", "MixedCut", "PaddingCut", "Cut")
 
@@ -82,10 +88,10 @@ def _consistent(rows: Rows, problems: list[str], hypothesis: bool) -> Rows:
 
 def _check_segments(data: Json, where: str) -> None:
     """Refuse a transcript that gives its words twice, and differently: either could be stale."""
-    text, listed = Row(data, where).take(*TEXT), data.get("segments")
-    if not (isinstance(text, str) and isinstance(listed, list) and listed):
+    text, items = Row(data, where).take(*TEXT), data.get("segments")
+    if not (isinstance(text, str) and isinstance(items, list) and items):
         return
-    parts = [Row(item, where).take("text", "word") for item in listed if isinstance(item, dict)]
+    parts = [Row(item, where).take("text", "word") for item in items if isinstance(item, dict)]
     if not any(isinstance(part, str) for part in parts):
         return
     whole, pieces = (
@@ -170,15 +176,15 @@ def _inside(value: Any, *path: str | int) -> Any:
 
 
 def _whisper_cpp(body: Json, where: str) -> Transcript:
-    listed = body["transcription"]
+    items = body["transcription"]
     segments = [
         _segment(Row(item | {"startMs": times.get("from"), "endMs": times.get("to")}, where))
-        for item in listed
+        for item in items
         for times in [item.get("offsets") or {}]
     ]
     segments = [replace(s, speaker=None) if s.speaker == "?" else s for s in segments]
     transcript = _joined(segments)
-    texts = [item["text"] for item in listed]
+    texts = [item["text"] for item in items]
     # Its segments can be pieces of words, each with the space that comes before it.
     if (
         any(text.startswith(" ") for text in texts)
@@ -190,10 +196,12 @@ def _whisper_cpp(body: Json, where: str) -> Transcript:
 
 def _is_segment(data: Json) -> bool:
     """Tell a part of a recording from a clip of its own, which has an id or an audio file."""
+    if _has_chosen_column(data):
+        return False
     row = Row(data, "")
     if isinstance(row.peek("words"), str) and all(row.peek(name) is None for name in TEXT):
         return any(row.peek(name) is not None for name in (*_SESSION, *_STARTS, *_SPEAKER))
-    if row.take(*_STARTS, "startMs", "timestamp") is None or row.take(*_WORDS) is None:
+    if row.take(*_STARTS, "startMs", "timestamp") is None or row.take(*_WORDS, *_SESSION) is None:
         return False
     if data.keys() & {"seek", "avg_logprob"}:  # Whisper's, whose `id` counts them
         return True
@@ -202,6 +210,13 @@ def _is_segment(data: Json) -> bool:
     return row.take(*ID, *AUDIO, "segments") is None and _OF_A_SEGMENT.issuperset(
         map(plain_name, others)
     )
+
+
+def _has_chosen_column(names: Iterable[str]) -> bool:
+    """Tell whether `--column` says that one of these names each row's clip."""
+    chosen = current_reading().columns
+    keys = {header_key(chosen[field]) for field in ("id", "audio") if field in chosen}
+    return bool(keys) and not keys.isdisjoint(map(header_key, names))
 
 
 def _sessions(rows: Rows, file: TextFile, problems: list[str]) -> list[Document]:
@@ -228,7 +243,7 @@ def _joined(segments: list[Segment]) -> Transcript:
 
 
 def _segment(row: Row) -> Segment:
-    listed = row.items("words") if isinstance(row.peek("words"), list) else None
+    items = row.items("words") if isinstance(row.peek("words"), list) else None
     if (text := row.text(*_WORDS)) is None:
         raise row.error("it has no 'text' or 'words'")
     start, end = row.milliseconds("startMs"), row.milliseconds("endMs")
@@ -240,7 +255,7 @@ def _segment(row: Row) -> Segment:
         end = start + length
     if start is not None and end is not None:
         span(start, end, row.where)
-    parts = (_segment(Row(item, row.where)) for item in listed or ())
+    parts = (_segment(Row(item, row.where)) for item in items or ())
     words = tuple(Word(w.text, w.start_ms, w.end_ms, w.language, w.speaker) for w in parts)
     language = row.label("language", "lang")
     channel = None if isinstance(row.peek("channel"), list) else row.label("channel")
@@ -297,17 +312,18 @@ def segment_header(line: str) -> tuple[str, list[str]] | None:
     """Return the separator and the columns, if the line heads one recording's timed segments."""
     for separator in "\t,;|":
         names = [plain_name(cell.strip('" ')) for cell in line.rstrip(separator).split(separator)]
-        has_times = {"start", "starttime", "begin", "startms"}.intersection(names)
-        if has_times and "text" in names and _OF_A_SEGMENT.issuperset(names):
+        if (
+            {"start", "starttime", "begin", "startms"}.intersection(names)
+            and "text" in names
+            and not {"id", "audio", "hypothesis"}.intersection(map(field_of, names))
+            and not _has_chosen_column(names)
+        ):
             return separator, names
     return None
 
 
 def read_segment_table(file: TextFile, problems: list[str]) -> list[Document] | None:
-    """Read Whisper's TSV or whisper.cpp's CSV, or return None for any other table.
-
-    Times are milliseconds if all are whole numbers, as those two write them, and else seconds.
-    """
+    """Read Whisper's TSV or whisper.cpp's CSV, or return None for any other table."""
     headers = ((number, segment_header(line)) for number, line in file.first_lines(5))
     skipped, header = next((each for each in headers if each[1]), (0, None))
     if not header:
@@ -319,10 +335,10 @@ def read_segment_table(file: TextFile, problems: list[str]) -> list[Document] | 
         delimiter=separator, skipinitialspace=True, strict=True,
         quoting=csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL,
     )  # fmt: skip
-    rows = []
+    rows: list[tuple[str, Json]] = []
     try:
-        for listed in reader:
-            where, cells = f"{file.name}:{skipped + reader.line_num}", [c.strip() for c in listed]
+        for written in reader:
+            where, cells = f"{file.name}:{skipped + reader.line_num}", [c.strip() for c in written]
             cells = [c[1:-1] if len(c) > 1 and c[0] == c[-1] == '"' else c for c in cells]
             if any(cells[len(names) :]):
                 problems.append(f"{where}: expected {len(names)} cells, not {len(cells)}")
@@ -330,6 +346,16 @@ def read_segment_table(file: TextFile, problems: list[str]) -> list[Document] | 
                 rows.append((where, {"text": "", **dict(zip(names, cells, strict=False))}))
     except csv.Error as error:
         raise InputError(f"{file.name}:{skipped + reader.line_num}: {error}") from None
-    if all(row.get(name, "").isdigit() for _, row in rows for name in ("start", "end")):
-        rows = [(at, row | {"startMs": row["start"], "endMs": row["end"]}) for at, row in rows]
-    return [whole_file(file.path, _joined(list(_each(rows, problems, _segment))))]
+    segments = list(_each(rows, problems, _segment))
+    others = [name for name in names if name not in _OF_A_SEGMENT]
+    if others and any((b.start_ms or 0) <= (a.start_ms or 0) for a, b in pairwise(segments)):
+        raise InputError(
+            f"{file.name}: its times start afresh, so it may hold several recordings. If one of "
+            f"{listed(others)} names them, head it session_id; else remove those columns"
+        )
+    # Those two write milliseconds and others seconds, and nobody takes 20 s to say a word.
+    spoken = sum((s.end_ms or s.start_ms or 0) - (s.start_ms or 0) for s in segments if s.text)
+    if "start" in names and spoken > _SLOWEST_WORD_MS * sum(len(s.text.split()) for s in segments):
+        rows = [(at, r | {"startMs": r.get("start"), "endMs": r.get("end")}) for at, r in rows]
+    readable = rows if len(segments) == len(rows) else []
+    return _sessions(readable, file, problems) or [whole_file(file.path, Transcript(""))]
