@@ -20,6 +20,8 @@ from csbench.errors import InputError
 from csbench.formats.limits import LARGEST_TEXT, LONGEST_LINE, PIPE_SECONDS, check_size
 from csbench.formats.options import current_reading
 
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+
 _BLOCK = 1 << 18  # bytes
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
@@ -34,9 +36,10 @@ class TextFile:
     def __init__(self, path: Path, largest: int = LARGEST_TEXT) -> None:
         self.path = without_gz(path)
         """Its name tells the format and the id."""
-        self.location = path
         self.name = str(path)
-        self._unread = _decoded(path, largest)
+        self.is_workbook = path.suffix.lower() in WORKBOOKS
+        """If so, it has no lines, and only `table.rows` can read it."""
+        self._unread = iter(()) if self.is_workbook else _decoded(path, largest)
         self._kept: deque[str] = deque()
 
     def blocks(self, *, keep: bool = False) -> Iterator[str]:
@@ -87,7 +90,9 @@ def without_gz(path: Path) -> Path:
 
 
 def read_text(path: Path, largest: int) -> str:
-    return "\n".join(TextFile(path, largest).lines())
+    if (file := TextFile(path, largest)).is_workbook:
+        raise InputError(f"{path}: this should be plain text, not a workbook")
+    return "\n".join(file.lines())
 
 
 @contextmanager
@@ -126,7 +131,7 @@ def _decoded(path: Path, largest: int) -> Iterator[str]:
     named = without_gz(path)
     current_reading().formats[named.suffix.lower() or named.name] += 1
     encoding, is_settled, line = "UTF-8", False, 1
-    decoder = codecs.getincrementaldecoder("utf-8-sig")()
+    decoder: codecs.IncrementalDecoder = codecs.getincrementaldecoder("utf-8-sig")()
     newlines = io.IncrementalNewlineDecoder(None, True)
     blocks = _bytes(path, largest)
     for data in blocks:

@@ -16,9 +16,10 @@ _ALIKE = 70  # per cent of two lines' characters
 
 def read_lines(path: Path, *, hypothesis: bool = False) -> dict[str, Document]:
     """Return a document for each line, under its number. A blank reference is a missing one."""
-    if format_of(path) not in ("txt", "plain", "kaldi", None) or path.is_dir():
+    file = TextFile(path)
+    if format_of(path) not in ("txt", "plain", "kaldi", None) or file.is_workbook or path.is_dir():
         raise InputError(f"{path}: --lines is for files of plain text, with a clip on each line")
-    lines = [line.strip() for line in TextFile(path).lines()]
+    lines = [line.strip() for line in file.lines()]
     documents = {}
     for number, line in enumerate(lines if lines[-1] else lines[:-1], 1):
         check_length(len(line), where := f"{path}:{number}")
@@ -61,8 +62,8 @@ def check_not_aligned(reference: Path, hypothesis: Path) -> None:
         or _alike(said, heard)
     ):
         raise InputError(
-            f"is each line of {reference} ({len(said):,} lines) and {hypothesis} ({len(heard):,}) a "
-            "clip of its own? If so, say --lines. If each file is one transcript, say --no-lines"
+            f"is each line of {reference} ({len(said):,} lines) and {hypothesis} ({len(heard):,}) "
+            "a clip of its own? If so, say --lines. If each file is one transcript, say --no-lines"
         )
 
 

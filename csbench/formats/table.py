@@ -14,7 +14,7 @@ from csbench.formats.ids import could_be_id
 from csbench.formats.limits import LONGEST_LINE
 from csbench.formats.options import current_reading
 from csbench.formats.row import Cells
-from csbench.formats.workbook import WORKBOOKS, read_sheets
+from csbench.formats.workbook import read_sheets
 from csbench.records import Json
 
 _KEYS, _TEXTS = {"id", "audio"}, {"text", "hypothesis"}
@@ -28,7 +28,7 @@ Body = Iterable[tuple[int, list[str]]]
 def rows(file: TextFile, problems: list[str]) -> Iterator[tuple[str, Json]]:
     """Yield each row's place, and its cells by column. A row with a blank cell is a `Cells`."""
     body: Body
-    if file.path.suffix.lower() in WORKBOOKS:
+    if file.is_workbook:
         separator, (names, body) = "", _sheet(file)
     elif first_lines := file.first_lines(_HEADER_WITHIN):
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))  # a cell can hold a call
@@ -69,7 +69,7 @@ def _sheet(file: TextFile) -> tuple[list[str], Body]:
     """Return the columns' names and the rows of the one sheet in a workbook that lists clips."""
     sheets = {
         name: [(number, cells) for number, cells in enumerate(sheet, 1) if any(cells)]
-        for name, sheet in read_sheets(file.location).items()
+        for name, sheet in read_sheets(file.path).items()
     }
     scores = {
         name: max(_header_score(cells) for _, cells in sheet[:_HEADER_WITHIN])

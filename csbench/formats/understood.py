@@ -42,8 +42,9 @@ class Census:
                 else:
                     self.silent += 1
                 if not languages and reference.segments:
-                    tags = (each.language for each in (*reference.segments, *reference.words()))
-                    languages = tuple(sorted(set(filter(None, tags))))
+                    tags = {each.language for each in reference.segments}
+                    tags.update(word.language for word in reference.words())
+                    languages = tuple(sorted(filter(None, tags)))
             self.languages[languages] += 1
 
     def lines(self) -> list[str]:

@@ -69,7 +69,7 @@ def test_the_alignment_wraps_and_lines_up(project, monkeypatch):
     monkeypatch.setitem(os.environ, "COLUMNS", "44")
     lines = project.csbench(
         "compare", "said.txt", "heard.txt", "--normalizer", "basic"
-    ).splitlines()
+    ).splitlines()[4:]  # after what was understood
     assert lines[:7] == [
         "heard, said: 3 errors in 13 words",
         "ref  请 把 report 发 给 我 before the *",

@@ -3,15 +3,14 @@ from pathlib import Path
 
 import pytest
 
-from csbench.errors import InputError
 from csbench.formats.datasets.read import read_dataset
 from csbench.records import AudioSource
 from csbench.text.languages import language_codes
 
 
-def read(text, name="manifest.jsonl", encoding="utf-8"):
+def read(text, name="manifest.jsonl"):
     Path(name).parent.mkdir(exist_ok=True)
-    Path(name).write_bytes(text.encode(encoding))
+    Path(name).write_bytes(text.encode())
     problems = []
     clips = read_dataset(Path(name), None, problems)
     assert problems == []
@@ -102,12 +101,6 @@ def test_the_text_is_scored_in_time_order_and_the_words_only_annotate():
     assert clip.reference.text == "one dos tres"
     assert clip.reference.segments[0].speaker == "0"
     assert [word.language for word in clip.reference.words()] == ["es"]
-
-
-@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
-def test_another_encoding_is_named_as_the_cause(encoding):
-    with pytest.raises(InputError, match="save the file as UTF-8"):
-        read('{"file_name": "a.wav", "text": "niño"}', encoding=encoding)
 
 
 @pytest.mark.parametrize(

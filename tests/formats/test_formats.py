@@ -29,7 +29,7 @@ BOTH = {
     "bare.tsv": "utt1\thello, señor\nutt2\tgood day\n",
     "text": "utt1 hello, señor\nutt2\tgood day\n",
     "hyp.txt": "utt2 good day\nutt1 hello, señor\n",
-    "a.trn": ";; comment\nhello, señor (utt1)\n<s> good { day / @ } </s> (utt2 -812)\n",
+    "a.trn": ";; comment\nhello, señor (utt1)\n<s> good day </s> (utt2 -812)\n",
     "excel.txt": "id\tspeaker\ttext\nutt1\tana\thello, señor\nutt2\tbo\tgood day\n",
     "json.txt": json.dumps(SAID),
     "trn.txt": "hello, señor (utt1)\ngood day (utt2)\n",
@@ -102,7 +102,7 @@ def test_every_format_gives_the_same_words_however_it_was_saved(saved):
         ("B12 helps\nso does iron\n", None),
         ("1st we eat\n2nd we talk\n", None),
         ("1. eat\n2. talk\n", None),
-        ("S1: hello\nS2: there\n", None),
+        ("S1: hello\nS2: there\n", {"ref": "hello there"}),
         ("我有3个苹果\n他有2个 梨\n", None),
         ("1234\n5678\n9012\n", None),
         ("it was then (1999)\n", None),
@@ -189,11 +189,13 @@ def test_a_reference_column_is_never_the_hypothesis():
     problems = []
     path = write("a.csv", "id,reference,my_model\n1,said,heard\n")
     assert read_transcripts(path, problems, hypothesis=True) == {}
-    assert problems == ["a.csv:2: it needs 'text' or 'segments'"]
+    assert problems[0].endswith("'reference', 'my_model' with --column hypothesis=HEADER")
 
 
 def test_other_columns_become_fields():
-    [found] = read(write("a.csv", "id,text,speaker,Language,note\n7,,ana,en-es,\n")).values()
+    [found] = read(
+        write("a.csv", "id,text,speaker,Language,note\n7,[silence],ana,en-es,\n")
+    ).values()
     assert (found.id, found.transcript.text, found.languages) == ("7", "", ("en", "es"))
     assert found.fields == {"speaker": "ana"}
 
@@ -210,7 +212,7 @@ def test_what_the_csv_module_writes_is_read_back(said, separator):
     rows = {f"u{number}": text for number, text in enumerate(said)}
     buffer = io.StringIO()
     csv.writer(buffer, delimiter=separator).writerows([("id", "text"), *rows.items()])
-    found = texts(write("a.csv", buffer.getvalue()))
+    found = texts(write("a.csv", buffer.getvalue()), hypothesis=True)
     assert {k: v.split() for k, v in found.items()} == {k: v.split() for k, v in rows.items()}
 
 

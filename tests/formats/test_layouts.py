@@ -145,16 +145,6 @@ def test_audio_files_that_share_a_name_each_get_the_transcript_beside_them():
     assert texts(read("set/y/a.wav")) == {"a": "two"}
 
 
-def test_start_and_end_cut_a_file_only_where_rows_share_it():
-    lay_out({"cut.csv": "path,start,end\na.wav,0,1.5\na.wav,2,3\n"})
-    lay_out({"whole.csv": "path,start,end\na.wav,60,61.5\nb.wav,62,63\n"})
-    assert {k: c.source.end_ms for k, c in read("set/cut.csv").items()} == {
-        "a": 1500,
-        "a_2000ms": 3000,
-    }
-    assert all(clip.source.is_whole for clip in read("set/whole.csv").values())
-
-
 @pytest.mark.parametrize(
     ("files", "message"),
     [

@@ -22,7 +22,6 @@ from csbench.formats.row import Row
 from csbench.formats.spool import Spool
 from csbench.formats.transcripts.read import format_of
 from csbench.formats.transcripts.rows import spoken
-from csbench.formats.workbook import WORKBOOKS
 from csbench.records import AudioSource, Clip
 
 _ALL_CHANNELS = ("mono", "stereo", "both", "all", "mix", "mixed")
@@ -36,8 +35,7 @@ Listed = tuple[Clip, Part | None, bool]
 
 def read_manifest(path: Path, problems: list[str]) -> Iterable[Clip]:
     """Return the clips that can be read, and add what is wrong with the others to `problems`."""
-    file = TextFile(path, LARGEST_ROWS)
-    kind = "table" if file.path.suffix.lower() in WORKBOOKS else format_of(file.path)
+    file, kind = TextFile(path, LARGEST_ROWS), format_of(path)
     is_json = kind == "json_rows" or (kind != "table" and file.start().startswith(("[", "{")))
     reader = json_rows if is_json else table
     return clips_from_rows(reader.rows(file, problems), path.parent, problems)
@@ -61,7 +59,7 @@ def clips_from_rows(
             has_parts, has_nameless = has_parts or each[1] is not None, has_nameless or each[2]
             yield each
 
-    every = Spool(Listed, noted())
+    every = Spool(tuple[Clip, Part | None, bool], noted())
     files = _Files(every if has_parts else ())
     nameless = ((clip.id, part or WHOLE) for clip, part, is_nameless in every if is_nameless)
     names = PartNames(nameless if has_nameless else ())
