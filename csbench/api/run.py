@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
+from pathlib import Path
 from typing import Any, Literal, Unpack, overload
 
 from csbench.api import AnyPath
@@ -12,14 +13,16 @@ from csbench.api.scoring_options import ScoringOptions, scoring_settings, side_b
 from csbench.audio.quality.model import choose_model
 from csbench.errors import InputError
 from csbench.executors.cluster import open_pool
+from csbench.files import expanded
 from csbench.formats.limits import MOST_DRAWS
 from csbench.providers.plugins import make_importable
 from csbench.providers.registry import DEFAULT_PROVIDER
 from csbench.report.write import ReportSettings
 from csbench.runner.budget import Budget, Confirm, Estimate, approve
 from csbench.runner.dataset import DatasetOptions
+from csbench.runner.files_provider import PREFIX
 from csbench.runner.progress import Display
-from csbench.runner.run import Setup, carry_out, plan_run, prepare_dataset
+from csbench.runner.run import Setup, add_files, carry_out, plan_run, prepare_dataset
 from csbench.runner.scoring import set_scoring
 from csbench.storage.cache import Cache
 from csbench.storage.opening import holds_comparison, open_store, reserved, scratch_copy
@@ -63,7 +66,7 @@ async def run(  # type: ignore[misc]
 
     Args:
         manifest: The dataset: a manifest, a folder of audio, or `hf:NAME`.
-        providers: Such as `whisper:tiny`, `deepgram@streaming`, or a name in the config.
+        providers: Such as `whisper:tiny`, `deepgram@streaming`, `files:DIR` or a config's name.
         conditions: What is done to the audio, such as `gnoise:3` or `phone`. By default, nothing.
         draws: How many times each random condition is drawn.
         scenario: Keep only the clips that pass this filter of Speech Robust Bench's.
@@ -102,6 +105,7 @@ async def run(  # type: ignore[misc]
     budget = Budget(settings.run.max_cost if max_cost is None else max_cost)
     scoring = side_by_side(scoring_settings(options, settings))
     specs = _specs(providers, settings)
+    files = _files(specs, settings, are_configured=not providers)
     wants_quality = quality or quality_model or settings.run.quality or not specs
     checkpoint = settings.optional_path(quality_model, "quality_model")
     catalog, chosen = choose_conditions(conditions or settings.run.conditions, settings, cache)
@@ -120,7 +124,8 @@ async def run(  # type: ignore[misc]
             ),
         ),
         limit=limit,
-        providers=specs,
+        providers=[spec for spec in specs if spec not in files],
+        files=files,
         entries=settings.providers,
         catalog=catalog,
         conditions=chosen,
@@ -144,9 +149,10 @@ async def run(  # type: ignore[misc]
         with results.transaction():  # half a plan would pass for a complete run
             await prepare_dataset(setup, results, kept, pool)
             set_scoring(results, scoring := checked_scoring(results, scoring))
+            free = add_files(setup, results)
             plans, renderer = await plan_run(setup, results, kept, pool)
             if dry_run:
-                return [plan.estimate for plan in plans]
+                return [plan.estimate for plan in plans] + free
             approve([plan.estimate for plan in plans], budget, confirm)
         try:
             await carry_out(setup, plans, renderer, results, kept, pool, scoring, budget, display)
@@ -161,6 +167,18 @@ def _check_arguments(options: ScoringOptions, **counts: int | None) -> None:
     check_counts(**counts)
     if (counts["draws"] or 0) > MOST_DRAWS:
         raise InputError(f"draws can be at most {MOST_DRAWS:,}")
+
+
+def _files(specs: Sequence[str], settings: Config, *, are_configured: bool) -> dict[str, Path]:
+    """Return the path of each `files:PATH`. One in the config is relative to that."""
+    home, files = settings.folder if are_configured else Path(), {}
+    for spec in specs:
+        kind, _, path = spec.partition(":")
+        if f"{kind.lower()}:" == PREFIX and not {kind, spec} & settings.providers.keys():
+            if not path:
+                raise InputError("files needs a file or a folder of transcripts, as in files:old/")
+            files[spec] = home / expanded(path)
+    return files
 
 
 def _specs(providers: str | Sequence[str], settings: Config) -> list[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from more_itertools import chunked
 from msgspec.structs import replace
 
-from csbench.audio.identity import file_hash, source_hash
+from csbench.audio.identity import file_hash, plain_hash, source_hash
 from csbench.errors import AudioError, DatasetError, InputError, counted, first_few
 from csbench.executors import Pool
 from csbench.files import relative_path
@@ -184,11 +184,11 @@ def _follow(results: Results, listed: Iterable[Clip], problems: list[str]) -> No
 def _edited(old: Clip, new: Clip, hash_of: Callable[[str], str]) -> Clip | None:
     """The stored clip with the new reference and fields. None if it has to be heard again."""
     reference = updated(old.reference, new.reference) if new.reference else old.reference
-    if Hints.of(new) != Hints.of(old):
+    if Hints.of(new) != Hints.of(old) or new.source.channel != old.source.channel:
         return None
     with suppress(AudioError):
-        is_edited = reference != old.reference and old.audio.hash
-        if is_edited and source_hash(new.source, hash_of(new.source.path)) != old.audio.hash:
+        heard = reference != old.reference and plain_hash(old.audio.hash)
+        if heard and source_hash(new.source, hash_of(new.source.path)) != heard:
             return None
     return replace(old, reference=reference, fields=new.fields)
 
@@ -224,15 +224,15 @@ def _read_references(
     with following(Reading(options.columns)):
         documents = read_lines(path) if options.lines else read_ground_truth(path, problems)
     if options.channels:
-        documents = _by_channel(documents, options.channels, set(results.clips.ids()), problems)
-    found = paired(results.clips.ids(), documents, problems if strays_are_problems else [])
+        documents = by_channel(documents, options.channels, set(results.clips.ids()), problems)
+    found = paired(results.clips.ids(), documents, problems, None if strays_are_problems else [])
     return {clip_id: document.transcript for clip_id, document in found.items()}
 
 
-def _by_channel(
+def by_channel(
     documents: Mapping[str, Document], roles: Sequence[str], ids: set[str], problems: list[str]
 ) -> dict[str, Document]:
-    """Replace each reference of a whole call by one for each of its channels."""
+    """Replace each transcript of a whole call by one for each of its channels."""
     calls = (
         Clip(name, reference=each.transcript, origin=each.origin)
         for name, each in documents.items()

@@ -1,7 +1,9 @@
 """One run: plan it in the results, and then carry the plan out. Start reading the runner here."""
 
 import asyncio
+import logging
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import msgspec
 
@@ -9,10 +11,13 @@ from csbench.audio.quality.model import Model
 from csbench.conditions.catalog import Catalog
 from csbench.conditions.condition import Condition
 from csbench.conditions.planner import Planner
+from csbench.errors import first_few
 from csbench.executors import Pool
 from csbench.providers.registry import import_libraries, select_providers
 from csbench.providers.settings import ProviderSettings
-from csbench.runner.budget import Budget
+from csbench.records import CLEAN, Price
+from csbench.runner import files_provider
+from csbench.runner.budget import Budget, Estimate
 from csbench.runner.dataset import DatasetOptions, load_dataset
 from csbench.runner.plan import (
     Plan,
@@ -35,6 +40,8 @@ from csbench.storage.results import IN_SCOPE, Results
 from csbench.storage.trials import to_json
 from csbench.storage.views import remove_stale_views
 
+log = logging.getLogger("csbench")
+
 
 class Setup(msgspec.Struct, frozen=True, kw_only=True):
     """What to run, once arguments, the config and defaults have had their say."""
@@ -42,6 +49,8 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     dataset: DatasetOptions
     limit: int | None
     providers: Sequence[str]
+    files: Mapping[str, Path]
+    """Transcripts that the user has, by the name of the provider that they stand for."""
     entries: Mapping[str, ProviderSettings]
     catalog: Catalog
     conditions: Sequence[Condition]
@@ -62,6 +71,17 @@ async def prepare_dataset(setup: Setup, results: Results, cache: Cache, pool: Po
     )
     if setup.quality_model:
         await check_model(setup.quality_model, pool)
+
+
+def add_files(setup: Setup, results: Results) -> list[Estimate]:
+    """Add the transcripts that the user has. They are of clean audio, and need no request."""
+    estimates = []
+    if setup.files and any(each.name != CLEAN for each in setup.conditions):
+        log.info("Only clean audio has transcripts from %s.", first_few(setup.files))
+    for name, path in setup.files.items():
+        count = files_provider.add_files(results, name, path, setup.limit)
+        estimates.append(Estimate(name, count, count, 0, 0, 0, Price(0, "files")))
+    return estimates
 
 
 async def plan_run(
@@ -106,5 +126,8 @@ async def carry_out(
     in_run = f"provider IN (SELECT value FROM json_each(?)) AND {IN_SCOPE}"
     others = unscored(results, f"NOT ({in_run})", to_json(list(parsers)))
     await score_stored(results, ScoringTask.of(results, scoring, {}), others, pool)
+    if display and setup.files:
+        with display([files_provider.tally(results, name) for name in setup.files]):
+            pass  # they are done already
     if setup.quality_model:
         await score_quality(results, setup.quality_model, renderer, cache, pool)

@@ -13,7 +13,7 @@ from csbench.scoring.settings import ScoringSettings
 from csbench.storage.results import Results
 from csbench.storage.trials import Trial, to_json
 
-_MISSING = Problem("failed", "missing", "there is no transcript with this id")
+MISSING = Problem("failed", "missing", "there is no transcript with this id")
 _CHARACTERS_WORTH_A_POOL = 2_000_000
 _SLOW_NORMALIZERS = {"whisper": 10, "krisp": 4}
 
@@ -54,7 +54,7 @@ def add_transcripts(
         for at, clip in enumerate(clips):
             for number, (name, own) in enumerate(heard.items(), at * len(heard) + 1):
                 transcript = own.get(clip.id)
-                problem = None if transcript else _MISSING
+                problem = None if transcript else MISSING
                 yield Trial(name, clip, problem=problem, transcript=transcript, id=number)
 
     task = ScoringTask.of(results, settings, {})

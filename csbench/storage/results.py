@@ -95,7 +95,8 @@ class Results:
     @property
     def is_comparison(self) -> bool:
         """Whether it holds transcripts that the user brought, and no run's."""
-        return bool(self.value("SELECT 1 FROM providers WHERE folder IS NULL"))
+        query = "SELECT 1 FROM providers WHERE json_extract(info, '$.type') = 'transcripts'"
+        return bool(self.value(f"{query} AND folder IS NULL"))
 
     def revision(self) -> object:
         """Return a value that differs once anything is stored. Call it outside a transaction."""

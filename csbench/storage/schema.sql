@@ -43,7 +43,7 @@ CREATE TABLE conditions (
 );
 CREATE TABLE providers (
     name TEXT PRIMARY KEY,
-    folder TEXT,                       -- of its per-clip files; NULL in a comparison
+    folder TEXT,                       -- of its per-clip files; NULL for the user's own transcripts
     info TEXT NOT NULL                 -- JSON
 );
 CREATE TABLE requests (                -- what a provider asks for a clip with these hints

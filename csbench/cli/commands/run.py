@@ -27,8 +27,9 @@ if TYPE_CHECKING:
     "providers",
     metavar="SPEC",
     multiple=True,
-    help="TYPE[:MODEL] such as whisper:tiny or openai, a name in the config, all, or none"
-    " for quality alone. Repeatable.  [default: run.providers in the config, else whisper]",
+    help="TYPE[:MODEL] such as whisper:tiny or openai, a name in the config, files:DIR for"
+    " transcripts that you have, all, or none for quality alone. Repeatable."
+    "  [default: run.providers in the config, else whisper]",
 )
 @click.option(
     "--condition",

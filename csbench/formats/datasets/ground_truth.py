@@ -24,10 +24,14 @@ def read_ground_truth(path: Path, problems: list[str]) -> dict[str, Document]:
 
 
 def paired(
-    clip_ids: Collection[str], documents: Mapping[str, Document], problems: list[str]
+    clip_ids: Collection[str],
+    documents: Mapping[str, Document],
+    problems: list[str],
+    strays: list[str] | None = None,
 ) -> dict[str, Document]:
-    """Return the documents by clip id, and add those that match no clip to `problems`.
+    """Return the documents by clip id, and add what is wrong to `problems`.
 
+    An id that matches no clip is a problem too, unless there is a list of `strays` to add it to.
     `a` and `a.wav` name the same clip, unless there are both. So do `a` and `A`.
 
     >>> list(paired(["a", "b"], {"a.wav": Document("a.wav", Transcript("hello"))}, []))
@@ -37,8 +41,8 @@ def paired(
     by_stem: dict[str, list[str]] = {}
     for name in filter(is_audio, by_name):
         by_stem.setdefault(without_audio_extension(name), []).append(name)
-    strays = [name for name in documents if name not in by_name]
-    for spelling in (strays, map(without_audio_extension, strays)):
+    unknown = [name for name in documents if name not in by_name]
+    for spelling in (unknown, map(without_audio_extension, unknown)):
         for name, match in in_another_case(spelling, by_name).items():
             if match not in documents:
                 by_name[name] = by_name[match]
@@ -47,7 +51,10 @@ def paired(
         for name, document in documents.items():
             stem, where = without_audio_extension(name), document.origin
             names = [name] if name in by_name else [stem, *by_stem.get(stem, ())]
-            if not (matches := [by_name[each] for each in names if each in by_name]):
+            matches = [by_name[each] for each in names if each in by_name]
+            if not matches and strays is not None:
+                strays.append(name)
+            elif not matches:
                 found.append(f"{where}: the id {name!r} matches no clip in the dataset")
             for clip_id in matches:
                 if (first := references.setdefault(clip_id, document)) is not document:

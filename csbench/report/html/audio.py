@@ -112,4 +112,5 @@ def _link(source: AudioSource) -> Json:
     """Quoted, so that no path can name a scheme or a host."""
     drive = re.match(r"[A-Za-z]:\\", source.path)
     url = PureWindowsPath(source.path).as_uri() if drive else f"./{quote(source.path)}"
-    return {"url": url, "startMs": source.start_ms, "endMs": source.end_ms}
+    channel = {} if source.channel is None else {"channel": source.channel}
+    return {"url": url, "startMs": source.start_ms, "endMs": source.end_ms, **channel}

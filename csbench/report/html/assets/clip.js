@@ -43,6 +43,7 @@ function takeElement(take, reference, open) {
     const parts = [
       take.note && element("p", {}, take.note),
       player,
+      take.audio?.channel != null && element("p", {}, `This plays every channel of the file. The providers heard only channel ${take.audio.channel}, counted from 0.`),
       alignment?.querySelector("button.word") && element("p", {}, "Click a word to hear it."),
       definitions(take.rows.map((row) => [row.provider, row.outcome])),
       element("details", { open: !alignment }, element("summary", {}, "Original text"), definitions(texts)),
