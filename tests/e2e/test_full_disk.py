@@ -123,7 +123,7 @@ def test_a_read_only_folder_is_refused_before_spending_and_can_still_be_read(pro
     assert "read-only" in command("run", "--provider", "fake", status=2)
     make_read_only(project.results)
     assert "read-only" in command("run", "--provider", "fake", status=2)
-    command("gate", "--max-wer", "1%")
+    assert "1 of 2 clips" in command("gate", "--max-wer", "1%", status=1)
     command("export", "--output", "elsewhere")
     reading = [sys.executable, "-c", "import csbench; assert csbench.load_results().systems"]
     subprocess.run(reading, preexec_fn=without_privilege(), check=True)

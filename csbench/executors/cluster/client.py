@@ -320,7 +320,12 @@ class ClusterPool(Pool):
                 workers=allowed,
                 allow_other_workers=bool(allowed) and not is_restricted,
             )
-            reply = await self._await_task(task, allowed, on_gpus)
+            try:
+                reply = await self._await_task(task, allowed, on_gpus)
+            except Exception:
+                uploads.clear()  # or the error's traceback would keep the files on the worker
+                sent.clear()
+                raise
             if not reply.missing:
                 return reply
             preferred, usable = reply.address, [reply.address, *usable]
