@@ -5,7 +5,6 @@ scipy are imported only when there are enough clusters for an interval.
 """
 
 import math
-import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -144,9 +143,9 @@ def t_critical(degrees: int) -> float:
     return float(stdtrit(degrees, 1 - ALPHA / 2))
 
 
-def preload() -> None:
-    """Start importing the libraries on a thread, for while this one waits for something else."""
-    threading.Thread(target=t_critical, args=[_MOST_DEGREES]).start()
+def import_libraries() -> None:
+    """Import numpy and scipy now, on a thread that has time to spare."""
+    t_critical(_MOST_DEGREES)
 
 
 def _aligned(ratios: Sequence[Ratios]) -> Sequence[Ratios]:

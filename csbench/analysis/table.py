@@ -6,18 +6,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import compress, groupby, islice
 from operator import itemgetter
+from threading import Thread
 from typing import Any, overload
 
 from more_itertools import chunked
 from msgspec.json import decode
 
 from csbench.analysis.grouping import group_clips
-from csbench.analysis.statistics import MIN_CLUSTERS, Ratios, preload
+from csbench.analysis.statistics import MIN_CLUSTERS, Ratios, import_libraries
 from csbench.records import Clip, Problem, Response, Status
 from csbench.scoring.languages import LostSpan
 from csbench.scoring.scores import CER, WER, Metric
 from csbench.scoring.settings import ScoringSettings
-from csbench.storage.counts import TALLIED, metric_columns, ratio_weights, unflatten
+from csbench.storage.counts import metric_columns, ratio_weights, unflatten
 from csbench.storage.results import Results
 from csbench.storage.trials import Trial
 
@@ -29,6 +30,9 @@ Measured = dict[Metric, tuple[Ratios, ...]]
 WHOLE = "''"
 """SQL for the slice that holds every clip."""
 SAME_CLIP = "(b.cluster, b.position) = (a.cluster, a.position)"
+_IN_ORDER = """SELECT {} FROM groups CROSS JOIN systems
+    CROSS JOIN snapshot USING (system, cluster, position)
+    WHERE {} ORDER BY position, condition, draw"""
 _KEPT = "latency_ms, cost_usd, fetched_at, model_version, capabilities, stream, details, checksum"
 
 
@@ -46,7 +50,7 @@ class Table:
             self.grouping = group_clips(results, settings)
             clusters = "SELECT count(*) FROM (SELECT DISTINCT cluster FROM groups LIMIT ?)"
             if self.value(clusters, MIN_CLUSTERS) == MIN_CLUSTERS:
-                preload()  # while SQLite makes the snapshot
+                Thread(target=import_libraries).start()  # while SQLite makes the snapshot
             self.columns = results.count_columns()
             self.providers = results.providers()
             counts = ", ".join(f'"{name}"' for name in self.columns)
@@ -160,14 +164,22 @@ class Table:
         return found
 
 
+def ratio_sql(metric: Metric, table: str) -> list[str]:
+    """Return SQL for a metric's numerator and denominator, in one row of a table.
+
+    >>> ratio_sql(WER, "a")
+    ['a."wer.errors"', 'a."wer.reference_length"']
+    """
+    return [
+        " + ".join(f'{"" if w == 1 else f"{w!r} * "}{table}."{name}"' for name, w in side.items())
+        for side in ratio_weights(metric)
+    ]
+
+
 def _sums(metric: Metric, sides: str) -> str:
     """The number of trials that every side has the metric for, and each side's two sums."""
     first = metric_columns(metric)[0]
-    terms = [
-        " + ".join(f'{"" if w == 1 else f"{w!r} * "}{side}."{name}"' for name, w in weights.items())
-        for side in sides
-        for weights in ratio_weights(metric)
-    ]
+    terms = [term for side in sides for term in ratio_sql(metric, side)]
     if len(sides) == 1:
         return f'count(a."{first}"), total({terms[0]}), total({terms[1]})'
     # NULL on either side makes a sum NULL, which leaves the trial out.
@@ -220,7 +232,7 @@ class Trials(Sequence[Trial]):
         return self._length
 
     def __iter__(self) -> Iterator[Trial]:
-        return self.with_only(self._columns)
+        return (trial for name in self._providers for trial in self._where("provider = ?", name))
 
     @overload
     def __getitem__(self, at: int) -> Trial: ...
@@ -235,34 +247,25 @@ class Trials(Sequence[Trial]):
     def __reduce__(self) -> tuple[Any, ...]:
         return _Copied, (list(self), self.problems)
 
-    def with_only(self, columns: Iterable[str]) -> Iterator[Trial]:
-        """Yield the trials with just these count columns in their scores, which is quicker."""
-        held = tuple(name for name in columns if name in self._columns)
-        return (
-            trial for name in self._providers for trial in self._where(held, "provider = ?", name)
-        )
+    def select(self, columns: Iterable[str]) -> Iterator[Any]:
+        """Yield a row of these SQL expressions for each trial, which is quicker than a `Trial`."""
+        for name in self._providers:
+            yield from self._db.execute(
+                _IN_ORDER.format(", ".join(columns), "provider = ?"), [name]
+            )
 
-    def _where(self, columns: tuple[str, ...], condition: str, *values: object) -> Iterator[Trial]:
-        counts = ", ".join(f'"{name}"' for name in columns)
-        has_details = any(name.startswith(("lost_spans", *TALLIED)) for name in columns)
-        query = f"""
-            SELECT provider, clip_id, condition, draw, problem, latency_ms, fetched_at, cost_usd,
-                   blank, {"details" if has_details else "NULL"}, {counts}
-            FROM groups CROSS JOIN systems CROSS JOIN snapshot USING (system, cluster, position)
-            WHERE {condition} ORDER BY position, condition, draw"""
+    def _where(self, condition: str, *values: object) -> Iterator[Trial]:
+        named = "provider, clip_id, condition, draw, problem, blank, details"
+        counts = "".join(f', "{name}"' for name in self._columns)
+        query = _IN_ORDER.format(f"{named}, latency_ms, fetched_at, cost_usd{counts}", condition)
         for row in self._db.execute(query, values):
-            provider, clip_id, name, draw, problem, latency_ms, fetched_at, cost_usd, blank = row[
-                :9
-            ]
-            details = (decode(row[9]) if row[9] else {}) | {"blank": blank}
+            provider, clip_id, name, draw, problem, blank, details = row[:7]
+            details = (decode(details) if details else {}) | {"blank": blank}
             yield Trial(
-                provider,
-                Clip(clip_id),
-                name,
-                draw,
+                *(provider, Clip(clip_id), name, draw),
                 problem and decode(problem, type=Problem),
-                None if blank is None else unflatten(columns, row[10:], details),
-                None if fetched_at is None else Response(b"", latency_ms, fetched_at, cost_usd),
+                None if blank is None else unflatten(self._columns, row[10:], details),
+                None if row[8] is None else Response(b"", *row[7:10]),
             )
 
     def lost_spans(self, key: Key, most: int) -> tuple[int, list[tuple[str, LostSpan]]]:
@@ -272,7 +275,7 @@ class Trials(Sequence[Trial]):
         query = (
             f"SELECT total({lost}) FROM systems CROSS JOIN snapshot USING (system) WHERE {which}"
         )
-        trials = self._where(self._columns, which, *key)
+        trials = self._where(which, *key)
         spans = ((t.clip_id, span) for t in trials if t.scores for span in t.scores.lost)
         return int(self._db.execute(query, key).fetchone()[0]), list(islice(spans, most))
 

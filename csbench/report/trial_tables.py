@@ -1,23 +1,24 @@
 """Tables with a row for a trial. Each stops at a length, and says how much it left out."""
 
+from functools import lru_cache
 from itertools import islice
 
 from csbench.analysis.summary import Summary
+from csbench.analysis.table import ratio_sql
 from csbench.report.tables import (
     MISSING,
     Block,
     Table,
     first_condition,
-    label,
     milliseconds,
-    percent,
     under,
 )
-from csbench.scoring.scores import CER, METRICS, WER
-from csbench.storage.counts import metric_columns
+from csbench.scoring.scores import CER, METRICS, WER, Metric
 
 _MOST_SPANS = 25
 _MOST_TRIAL_ROWS = 20_000
+_STATUS = """ifnull(json_extract(problem, '$.status'),
+                    CASE WHEN blank IS NULL THEN 'no reference' ELSE 'answered' END)"""
 
 
 def lost_spans(summary: Summary) -> list[Block]:
@@ -40,19 +41,28 @@ def per_clip(summary: Summary) -> list[Block]:
         and any(metric.name in system.figures for system in summary.systems)
     ]
     header = ["Provider", "Clip", "Status", "WER", "CER", "Words", "Sub", "Del", "Ins"]
+    counts = ("reference_length", "substitutions", "deletions", "insertions")
+    columns = [
+        *("provider", "condition", "clip_id", _STATUS, *map(_rate_sql, (WER, CER))),
+        *(f"""ifnull(CAST("wer.{name}" AS TEXT), '{MISSING}')""" for name in counts),
+        *map(_rate_sql, extra),
+        "latency_ms",
+    ]
     rows = []
-    columns = (name for metric in (WER, CER, *extra) for name in metric_columns(metric))
-    for trial in islice(summary.trials.with_only(columns), _MOST_TRIAL_ROWS):
-        scores, shown = trial.scores, [MISSING] * 6
-        if scores and (wer := scores.wer):
-            counts = wer.reference_length, wer.substitutions, wer.deletions, wer.insertions
-            shown = [percent(wer), percent(scores.cer), *map(str, counts)]
-        shown += [percent(getattr(scores, metric.field, None)) for metric in extra]
-        status = "no reference" if trial.status == "answered" and not scores else trial.status
-        name = label((trial.provider, trial.condition))
-        rows.append([name, trial.clip_id, status, *shown, milliseconds(trial.latency_ms)])
+    for provider, condition, *cells in islice(summary.trials.select(columns), _MOST_TRIAL_ROWS):
+        cells[2:4], cells[8:-1] = map(_percent, cells[2:4]), map(_percent, cells[8:-1])
+        rows.append([provider + under(condition), *cells[:-1], milliseconds(cells[-1])])
     table = Table([*header, *(metric.label for metric in extra), "Latency"], rows, 3)
     return _part_of(table, len(summary.trials))
+
+
+def _rate_sql(metric: Metric) -> str:
+    return "1.0 * ({}) / ({})".format(*ratio_sql(metric, "snapshot"))
+
+
+@lru_cache(4096)
+def _percent(rate: float | None) -> str:
+    return MISSING if rate is None else f"{rate:.1%}"
 
 
 def _part_of(table: Table, total: int) -> list[Block]:

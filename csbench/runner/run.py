@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from csbench.analysis import statistics
 from csbench.audio.quality.model import Model
 from csbench.conditions.catalog import Catalog
 from csbench.conditions.condition import Condition
@@ -63,11 +64,18 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
 
 async def prepare_dataset(setup: Setup, results: Results, cache: Cache, pool: Pool) -> None:
     """Check the dataset, and make it the folder's."""
-    # A first run is likely to ask, so the libraries for that load while the workers are busy.
-    specs = () if setup.dry_run or len(results.clips) else setup.providers
+    held = len(results.clips)
+
+    def import_ahead() -> None:
+        """While the workers are busy. A first run is likely to ask, and a later one to report."""
+        if not setup.dry_run:
+            import_libraries(() if held else setup.providers, setup.entries)
+            if held >= statistics.MIN_CLUSTERS:
+                statistics.import_libraries()
+
     await asyncio.gather(
         load_dataset(results, setup.dataset, cache, pool, dry_run=setup.dry_run),
-        asyncio.to_thread(import_libraries, specs, setup.entries),
+        asyncio.to_thread(import_ahead),
     )
     if setup.quality_model:
         await check_model(setup.quality_model, pool)

@@ -2,12 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 
 import msgspec
-from more_itertools import unique_everseen
+from more_itertools import chunked, unique_everseen
 from msgspec.structs import replace
 
 from csbench.analysis.summary import Summary
@@ -21,7 +21,7 @@ from csbench.report.tables import MISSING, percent
 from csbench.scoring.counts import ErrorRate
 from csbench.scoring.scorer import Scorer
 from csbench.storage.results import Results
-from csbench.storage.trials import Trial
+from csbench.storage.trials import Trial, to_json
 from csbench.text.registry import BUILT_IN
 
 # With the chart library and the tables, these keep a page under 15 MB, and quick to write.
@@ -65,14 +65,12 @@ class ClipList:
         room = _DETAIL_BYTES if details is None else math.inf
         detailed = self._details(list(map(results.clips.at, first)), self._scorer(trusted), room)
         listed, room = list[object](), _LIST_BYTES
-        query = "SELECT id, json_extract(reference, '$.text') FROM clips WHERE position = ?"
-        for position in chain(first, worst):
-            clip_id, said = results.db.execute(query, [position]).fetchone()
-            preview = said and said[:_PREVIEW_CHARACTERS]
-            room -= len(f"{clip_id}{preview}".encode()) + 4 * len(self._places) + 8
+        for clip_id, preview, cells in self._entries(chain(first, worst)):
+            room -= len(f"{clip_id}{preview}".encode()) + 4 * len(cells) + 8
             if room < 0 and len(listed) >= len(detailed):
                 break
-            listed.append((clip_id, preview, self._cells(position)))
+            figures = [self._figures.setdefault(each, len(self._figures)) for each in cells]
+            listed.append((clip_id, preview, figures))
         self.data: Json = {
             "systems": [system.key for system in summary.systems],
             "conditions": conditions,
@@ -95,18 +93,23 @@ class ClipList:
         ranked = (self._table.rows(query, condition, most).fetchall() for condition in orders)
         return unique_everseen(at for (at,) in chain.from_iterable(zip(*ranked, strict=True)))
 
-    def _cells(self, position: int) -> list[int]:
-        """For each system, the place of its figure for this clip. Its draws are pooled."""
-        query = """
-            SELECT system, ifnull(sum("wer.errors"), 0), ifnull(sum("wer.reference_length"), 0),
+    def _entries(self, positions: Iterable[int]) -> Iterator[tuple[str, str, list[Errors | None]]]:
+        """Yield each clip's id, its opening words, and each system's errors over all draws."""
+        chosen = "(SELECT value AS position FROM json_each(?))"
+        texts = f"""SELECT position, id, substr(json_extract(reference, '$.text'), 1, ?)
+                    FROM {chosen} CROSS JOIN clips USING (position)"""
+        errors = f"""
+            SELECT position, system, ifnull(sum("wer.errors"), 0),
+                   ifnull(sum("wer.reference_length"), 0),
                    ifnull(max(json_extract(problem, '$.status')), '')
-            FROM systems CROSS JOIN snapshot USING (system)
-            WHERE position = ?1 AND cluster = (SELECT cluster FROM groups WHERE position = ?1)
-            GROUP BY system"""
-        cells, figures = [0] * len(self._places), self._figures
-        for row in self._table.rows(query, position):
-            cells[self._places[row[0]]] = figures.setdefault(row[1:], len(figures))
-        return cells
+            FROM {chosen} CROSS JOIN groups USING (position) CROSS JOIN systems
+            CROSS JOIN snapshot USING (system, cluster, position) GROUP BY position, system"""
+        for part in map(to_json, chunked(positions, 64)):
+            cells = defaultdict[int, list[Errors | None]](lambda: [None] * len(self._places))
+            for row in self._table.rows(errors, part):
+                cells[row[0]][self._places[row[1]]] = row[2:]
+            found = self._table.rows(texts, _PREVIEW_CHARACTERS, part)
+            yield from [(clip_id, preview, cells[position]) for position, clip_id, preview in found]
 
     def _details(
         self, clips: Sequence[Clip], scorer: Scorer, room: float
