@@ -23,7 +23,7 @@ def read_sheets(path: Path) -> dict[str, list[list[str]]]:
         try:
             book = load_workbook(file)
             sheets = (
-                book.get_sheet_by_name(about.name)
+                book.get_sheet_by_name(about.name, load_merged_cells=False)
                 for about in book.sheets_metadata
                 if about.visible == SheetVisibleEnum.Visible
             )
