@@ -1,6 +1,7 @@
 """Which part of an audio file a row is: its stretch and its channel."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
@@ -11,6 +12,10 @@ from csbench.formats.timed import span
 from csbench.records import Record
 
 _CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)")
+_GROUPED = re.compile(
+    r"(?P<whole>[1-9]\d{0,2}(?P<mark>[,. '])\d{3}(?:(?P=mark)\d{3})*)"
+    r"(?:(?!(?P=mark))[.,](?P<decimals>\d+))?"
+)
 _WITH_UNIT = re.compile(r"([\d.,]+) ?(ms|s|secs?|seconds?)")
 _DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}\b|\w+,? \w+,? \d{4}\b")
 
@@ -38,6 +43,8 @@ def part_of(row: Row, layout: Layout) -> Part:
         return Part(channel=channel) if channel else WHOLE
     start, end = _time(row, layout, "start"), _time(row, layout, "end")
     if end is not None:
+        if start is None and layout["start"]:
+            raise row.error(f"it has an end but no {layout['start'][0]!r}: write 0 for the start")
         part = Part(*span(start or 0, end, row.where), channel=channel)
     elif start is None:
         return Part(duration_ms=_time(row, layout, "duration"), channel=channel)
@@ -87,11 +94,18 @@ def _milliseconds(value: object, unit_ms: int) -> int | None:
     """
     if (time := to_milliseconds(value, unit_ms)) is not None or not isinstance(value, str):
         return time
-    if clock := _CLOCK.fullmatch(value.strip()):
+    value = unicodedata.normalize("NFKC", value).strip()
+    # `1,500` could be one and a half, unless it is milliseconds.
+    grouped = _GROUPED.fullmatch(value)
+    if grouped and (grouped["decimals"] or grouped["mark"] in " '" or unit_ms == 1):
+        whole = grouped["whole"].replace(grouped["mark"], "")
+        return to_milliseconds(f"{whole}.{grouped['decimals'] or 0}", unit_ms)
+    if clock := _CLOCK.fullmatch(value):
         minutes = int(clock[1] or 0) * 60 + int(clock[2])
         return minutes * 60_000 + round(float(clock[3].replace(",", ".")) * 1000)
-    found = _WITH_UNIT.fullmatch(value.strip())
-    return to_milliseconds(found[1], 1 if found[2] == "ms" else 1000) if found else None
+    if found := _WITH_UNIT.fullmatch(value):
+        return to_milliseconds(found[1], 1 if found[2] == "ms" else 1000)
+    return to_milliseconds(value, unit_ms)
 
 
 class PartNames:

@@ -13,14 +13,12 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
 
 from csbench.errors import InputError
 from csbench.formats.limits import LARGEST_TEXT, LONGEST_LINE, PIPE_SECONDS, check_size
 from csbench.formats.options import current_reading
-
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 _BLOCK = 1 << 18  # bytes
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -37,9 +35,7 @@ class TextFile:
         self.path = without_gz(path)
         """Its name tells the format and the id."""
         self.name = str(path)
-        self.is_workbook = path.suffix.lower() in WORKBOOKS
-        """If so, it has no lines, and only `table.rows` can read it."""
-        self._unread = iter(()) if self.is_workbook else _decoded(path, largest)
+        self._unread = _decoded(path, largest)
         self._kept: deque[str] = deque()
 
     def blocks(self, *, keep: bool = False) -> Iterator[str]:
@@ -61,9 +57,9 @@ class TextFile:
                     f"{self.name}:{number}: a line can have up to {longest:,} characters"
                 )
             if others:
-                yield from map(_cleaned, ["".join(parts), *others[:-1]])
+                yield from map(cleaned, ["".join(parts), *others[:-1]])
                 number, parts, length = number + len(others), others[-1:], len(others[-1])
-        yield _cleaned("".join(parts))
+        yield cleaned("".join(parts))
 
     def numbered_lines(
         self, *, keep: bool = False, longest: int = LONGEST_LINE
@@ -90,9 +86,7 @@ def without_gz(path: Path) -> Path:
 
 
 def read_text(path: Path, largest: int) -> str:
-    if (file := TextFile(path, largest)).is_workbook:
-        raise InputError(f"{path}: this should be plain text, not a workbook")
-    return "\n".join(file.lines())
+    return "\n".join(TextFile(path, largest).lines())
 
 
 @contextmanager
@@ -121,7 +115,7 @@ def plain_name(field: str) -> str:
     return re.sub(r"[\s_-]", "", field).lower()
 
 
-def _cleaned(line: str) -> str:
+def cleaned(line: str) -> str:
     """Remove terminal colours, and the byte-order marks that files joined with `cat` keep."""
     return (_COLOUR.sub("", line) if "\x1b" in line else line).removeprefix("\ufeff")
 
@@ -168,7 +162,9 @@ def _encoding(data: bytes, path: Path) -> str:
     """Return the encoding of some text, and say what it is, with a word to check it by."""
     import chardet
 
-    name = chardet.detect(data, max_bytes=len(data), prefer_superset=True)["encoding"] or "UTF-8"
+    # Lines of plain ASCII say nothing of a code page, and would outvote the few that do.
+    sample = data if b"\0" in data else b"".join(filterfalse(bytes.isascii, data.splitlines(True)))
+    name = chardet.detect(sample, max_bytes=len(data), prefer_superset=True)["encoding"] or "UTF-8"
     word = re.search(r"[^\W\d_]{0,12}[^\0-\x7f\ufeff]\w{0,12}", data.decode(name, "ignore"))
     shown = f", as in {word[0]!r}. If that is wrong, save it as UTF-8" if word else ""
     current_reading().remarks[f"{path} is read as {name}{shown}."] = None

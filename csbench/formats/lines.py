@@ -16,10 +16,9 @@ _ALIKE = 70  # per cent of two lines' characters
 
 def read_lines(path: Path, *, hypothesis: bool = False) -> dict[str, Document]:
     """Return a document for each line, under its number. A blank reference is a missing one."""
-    file = TextFile(path)
-    if format_of(path) not in ("txt", "plain", "kaldi", None) or file.is_workbook or path.is_dir():
+    if format_of(path) not in ("txt", "plain", "kaldi", None) or path.is_dir():
         raise InputError(f"{path}: --lines is for files of plain text, with a clip on each line")
-    lines = [line.strip() for line in file.lines()]
+    lines = [line.strip() for line in TextFile(path).lines()]
     documents = {}
     for number, line in enumerate(lines if lines[-1] else lines[:-1], 1):
         check_length(len(line), where := f"{path}:{number}")

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from pathlib import Path
 
 from csbench.errors import InputError
 from csbench.formats.columns import field_of, header_key, listed
@@ -14,11 +15,12 @@ from csbench.formats.ids import could_be_id
 from csbench.formats.limits import LONGEST_LINE
 from csbench.formats.options import current_reading
 from csbench.formats.row import Cells
-from csbench.formats.workbook import read_sheets
+from csbench.formats.workbook import WORKBOOKS, read_sheets
 from csbench.records import Json
 
 _KEYS, _TEXTS = {"id", "audio"}, {"text", "hypothesis"}
 _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
+_FORMULA_ERRORS = ("#N/A", "#REF!", "#NAME?", "#VALUE!")  # a look-up that found no text
 _HEADER_WITHIN = 20  # lines
 
 Body = Iterable[tuple[int, list[str]]]
@@ -28,7 +30,7 @@ Body = Iterable[tuple[int, list[str]]]
 def rows(file: TextFile, problems: list[str]) -> Iterator[tuple[str, Json]]:
     """Yield each row's place, and its cells by column. A row with a blank cell is a `Cells`."""
     body: Body
-    if file.is_workbook:
+    if file.path.suffix.lower() in WORKBOOKS:
         separator, (names, body) = "", _sheet(file)
     elif first_lines := file.first_lines(_HEADER_WITHIN):
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))  # a cell can hold a call
@@ -42,19 +44,22 @@ def rows(file: TextFile, problems: list[str]) -> Iterator[tuple[str, Json]]:
     else:
         return
     width = len(names)
-    needed = max((at for at, name in enumerate(names, 1) if _fields([name]) & _TEXTS), default=0)
+    texts = [at for at, name in enumerate(names) if _fields([name]) & _TEXTS]
     for number, cells in body:
         cells = [*map(str.strip, cells)]
         if not any(cells) or cells == names:
             continue
         if len(cells) != width:
-            if any(cells[width:]) or len(cells) < needed:
+            if any(cells[width:]) or len(cells) <= max(texts, default=0):
                 fix = f". Put a text that holds {separator!r} in double quotes" if separator else ""
                 problems.append(
                     f"{file.name}:{number}: expected {width} cells, not {len(cells)}{fix}"
                 )
                 continue
             cells = cells[:width] + [""] * (width - len(cells))
+        for at in texts:
+            if cells[at] in _FORMULA_ERRORS:
+                cells[at] = ""
         row: Json
         if "" in cells:
             row = Cells(zip(names, [cell or None for cell in cells], strict=False))
@@ -69,7 +74,7 @@ def _sheet(file: TextFile) -> tuple[list[str], Body]:
     """Return the columns' names and the rows of the one sheet in a workbook that lists clips."""
     sheets = {
         name: [(number, cells) for number, cells in enumerate(sheet, 1) if any(cells)]
-        for name, sheet in read_sheets(file.path).items()
+        for name, sheet in read_sheets(Path(file.name)).items()
     }
     scores = {
         name: max(_header_score(cells) for _, cells in sheet[:_HEADER_WITHIN])

@@ -8,6 +8,8 @@ from csbench.formats.files import reading
 from csbench.formats.limits import LARGEST_ROWS, check_size
 from csbench.formats.options import current_reading
 
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+
 
 def read_sheets(path: Path) -> dict[str, list[list[str]]]:
     """Return the rows of each visible sheet that has any, by its name, with the cells as text."""

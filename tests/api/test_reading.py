@@ -9,7 +9,7 @@ from click.testing import CliRunner
 import csbench
 from csbench.cli.commands.run import run as run_command
 from csbench.errors import InputError
-from tests.formats.test_tables import silent_wav
+from tests.formats.test_tables import silent_wav, write_workbook
 from tests.support.files import write
 
 
@@ -72,6 +72,11 @@ def test_a_blank_reference_is_left_out_and_a_blank_hypothesis_is_empty(said):
         "a.csv: 1 reference left blank, so not scored: a. Write [silence] where nothing is said.",
         "a.csv: id from 'id', hypothesis from 'hyp'.",
     ]
+
+
+def test_a_workbook_can_hold_both_sides():
+    book = write_workbook("a.xlsx", Calls=[["id", "Gold", "ASR"], [1, "red fox", "red box"]])
+    assert counts(csbench.compare(book, book, columns=["text=Gold", "hypothesis=ASR"])) == (1, 2)
 
 
 def test_ids_pair_across_case_unless_that_is_ambiguous():

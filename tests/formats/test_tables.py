@@ -66,8 +66,8 @@ def parts(*arguments, **options):
 
 
 def test_a_blank_cell_is_a_missing_reference_and_silence_is_written_out():
-    table = "path,text\na.wav,\nb.wav,[Silence]\nc.wav,Agent: hello\n"
-    assert texts(table) == {"a": None, "b": "", "c": "hello"}
+    table = "path,text\na.wav,\nb.wav,[Silence]\nc.wav,Agent: hello\nd.wav,#N/A"
+    assert texts(table) == {"a": None, "b": "", "c": "hello", "d": None}
     assert texts('{"path": "a.wav", "text": ""}', name="a.jsonl") == {"a": ""}
 
 
@@ -81,6 +81,7 @@ def test_a_blank_cell_is_a_missing_reference_and_silence_is_written_out():
         ("start,stop", "0:01.5,00:00:03"),
         ("start,duration", "1.5,1.5"),
         ("start_ms,end_ms", "1500,3000"),
+        ("start_ms,end_ms", '"1,500",3 000'),
         ("offsetMs,durationMs", "1500,1500"),
         ("Start (s),End (s)", '"1,5",3 s'),
         ("Start Time [ms],End Time [ms]", "1500,3000"),
@@ -153,6 +154,7 @@ def test_a_doubt_names_the_option_that_settles_it(table, message, fix, expected)
         ("id,path,text\n1,a.wav,x\n2,./a.wav,y", (), "same audio as '1'.*start and end"),
         ("path,von,text\na.wav,0,x\na.wav,2,y", (), "with the same audio.*start=HEADER"),
         ("path,start,text\na.wav,0,x\na.wav,2,y", (), "a.csv:2: it has a start but no end"),
+        ("path,start,end\na.wav,,2", (), "it has an end but no 'start'"),
         ("path,start_sample,end_sample\na.wav,0,8000", (), "is in samples"),
         ("path,start,begin,end\na.wav,0,1,2", (), "could each be the start"),
         ("path,text\na.wav,x", ["text=Gold"], "no such column. The columns are 'path', 'text'"),

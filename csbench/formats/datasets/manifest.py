@@ -15,7 +15,7 @@ from csbench.formats.cuts import WHOLE, Part, PartNames, part_of
 from csbench.formats.datasets.channels import first_number, parse_channel
 from csbench.formats.datasets.lhotse import clip_of_cut, is_cut
 from csbench.formats.datasets.voice_labels import labelled, take_labels
-from csbench.formats.files import TextFile
+from csbench.formats.files import TextFile, cleaned
 from csbench.formats.limits import LARGEST_ROWS
 from csbench.formats.options import current_reading
 from csbench.formats.row import Row
@@ -124,7 +124,7 @@ def _read(row: Row, layout: Layout, bases: list[str]) -> Listed:
     text = row.text(*layout["text"])
     if text and text.endswith((".txt", ".json")) and _names_a_file(text, bases):
         raise row.error(f"its text is a file's name, {text!r}: give such files as --ground-truth")
-    reference = labelled(None if text is None else spoken(text), take_labels(row))
+    reference = labelled(None if text is None else spoken(cleaned(text)), take_labels(row))
     if text is None and layout["text"] and row.has_blanks:
         current_reading().blank.append(name or written)
     part, languages = part_of(row, layout), row.languages(layout["language"])
