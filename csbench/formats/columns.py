@@ -158,8 +158,9 @@ class Layout:
             # A column that was chosen for one field gives no other, unless it names the clip too.
             free = tuple(header for header in headers if header not in taken)
             self.columns[field] = free or (headers if field in ("id", "audio", "text") else ())
-        if own := tuple(header for header in self["id"] if plain_name(header) == "id"):
-            self.columns["id"] = own
+        for field, name in ("id", "id"), ("audio", "audiopath"):  # csbench's own names
+            if own := tuple(header for header in self[field] if plain_name(header) == name):
+                self.columns[field] = own
         offsets = tuple(h for h in self["start"] if plain_name(h).startswith("offset"))
         if offsets and any(plain_name(header).startswith("onset") for header in self["start"]):
             self.columns["start"] = tuple(h for h in self["start"] if h not in offsets)

@@ -57,7 +57,9 @@ class TextFile:
                     f"{self.name}:{number}: a line can have up to {longest:,} characters"
                 )
             if others:
-                yield from map(cleaned, ["".join(parts), *others[:-1]])
+                yield cleaned("".join(parts))
+                is_clean = "\x1b" not in block and "\ufeff" not in block
+                yield from others[:-1] if is_clean else map(cleaned, others[:-1])
                 number, parts, length = number + len(others), others[-1:], len(others[-1])
         yield cleaned("".join(parts))
 

@@ -25,9 +25,10 @@ def rows(file: TextFile, problems: list[str]) -> Iterator[tuple[str, object]]:
     if file.start().startswith("["):
         yield from _listed(file, problems)
     elif _has_a_row_per_line(file):
-        for number, line in file.numbered_lines(longest=LARGEST_ROWS):
+        for number, line in enumerate(file.lines(longest=LARGEST_ROWS), 1):
             try:
-                yield f"{file.name}:{number}", decode(line, file.name, number)
+                if line.strip():
+                    yield f"{file.name}:{number}", decode(line, file.name, number)
             except InputError as error:
                 problems.append(str(error))
     else:

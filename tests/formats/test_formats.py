@@ -9,7 +9,7 @@ import unicodedata
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from csbench.formats.transcripts.read import read_transcripts
@@ -209,6 +209,8 @@ def test_an_unquoted_tsv_keeps_each_row_and_its_quotation_marks():
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.text('ab ,;|"\t\n\u2028é', max_size=8), min_size=1), st.sampled_from(",;\t"))
 def test_what_the_csv_module_writes_is_read_back(said, separator):
+    # Such a cell looks just like two rows of an unquoted TSV.
+    assume(separator != "\t" or not any("\t" in text.partition("\n")[2] for text in said))
     rows = {f"u{number}": text for number, text in enumerate(said)}
     buffer = io.StringIO()
     csv.writer(buffer, delimiter=separator).writerows([("id", "text"), *rows.items()])
