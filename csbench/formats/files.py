@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import logging
 import os
 import re
 import select
@@ -18,7 +19,7 @@ from pathlib import Path
 
 from csbench.errors import InputError
 from csbench.formats.limits import LARGEST_TEXT, LONGEST_LINE, PIPE_SECONDS, check_size
-from csbench.formats.options import current_reading
+from csbench.formats.options import Reading, current_reading, following
 
 _BLOCK = 1 << 18  # bytes
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -88,7 +89,12 @@ def without_gz(path: Path) -> Path:
 
 
 def read_text(path: Path, largest: int) -> str:
-    return "\n".join(TextFile(path, largest).lines())
+    """Return a file of settings or terms, and name its encoding if that isn't UTF-8."""
+    with following(Reading()) as found:
+        text = "\n".join(TextFile(path, largest).lines())
+    for name, _ in found.encodings.values():  # not the word, which may be part of a key
+        logging.getLogger("csbench").info("%s is read as %s.", path, name)
+    return text
 
 
 @contextmanager
@@ -161,15 +167,14 @@ def _is_utf8(data: bytes, *, is_all: bool) -> bool:
 
 
 def _encoding(data: bytes, path: Path) -> str:
-    """Return the encoding of some text, and say what it is, with a word to check it by."""
+    """Return the encoding of some text, and report it with a word to check it by."""
     import chardet
 
     # Lines of plain ASCII say nothing of a code page, and would outvote the few that do.
     sample = data if b"\0" in data else b"".join(filterfalse(bytes.isascii, data.splitlines(True)))
     name = chardet.detect(sample, max_bytes=len(data), prefer_superset=True)["encoding"] or "UTF-8"
     word = re.search(r"[^\W\d_]{0,12}[^\0-\x7f\ufeff]\w{0,12}", data.decode(name, "ignore"))
-    shown = f", as in {word[0]!r}. If that is wrong, save it as UTF-8" if word else ""
-    current_reading().remarks[f"{path} is read as {name}{shown}."] = None
+    current_reading().encodings[path] = name, word[0] if word else ""
     return name
 
 

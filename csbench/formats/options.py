@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from csbench.records import Record
 
@@ -37,8 +38,10 @@ class Reading:
     """How many files of each extension were read."""
     blank: list[str] = field(default_factory=list)
     """The ids whose reference is not filled in."""
+    encodings: dict[Path, tuple[str, str]] = field(default_factory=dict)
+    """For each file that isn't UTF-8: its encoding, and a word to check that by, if any."""
     remarks: dict[str, None] = field(default_factory=dict)
-    """Sentences for the user, such as which encoding a file is in."""
+    """Sentences for the user, such as which sheet was read."""
 
 
 _current: ContextVar[Reading] = ContextVar("reading")

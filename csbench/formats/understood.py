@@ -96,6 +96,9 @@ def how_read(source: object, reading: Reading, what: str) -> list[str]:
             f"{first_few(reading.blank)}. Write {SILENCE} where nothing is said."
         )
     remarks = list(reading.remarks)
+    for path, (name, word) in reading.encodings.items():
+        check = f", as in {word!r}. If that is wrong, save it as UTF-8" if word else ""
+        remarks.append(f"{path} is read as {name}{check}.")
     more = len(remarks) - _MOST_REMARKS
     return (
         lines + remarks[:_MOST_REMARKS] + ([f"And {more:,} more like those."] if more > 0 else [])

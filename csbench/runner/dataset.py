@@ -64,7 +64,8 @@ async def load_dataset(
         options=options.reading,
     )
     is_in_place = before is not None and before.manifest == origin.manifest
-    if before and (is_in_place or not _path(results, before.manifest).exists()):  # or has moved
+    has_moved = before and not (before.is_on_hub or _path(results, before.manifest).exists())
+    if before and (is_in_place or has_moved):
         origin = replace(origin, options=_with_remembered(options, before.options))
     if before and before.configured in (None, origin.configured) and not options.drops_choice:
         if is_in_place or not dry_run:
