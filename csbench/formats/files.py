@@ -14,7 +14,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path
 
 from csbench.errors import InputError
@@ -171,7 +171,8 @@ def _encoding(data: bytes, path: Path) -> str:
     import chardet
 
     # Lines of plain ASCII say nothing of a code page, and would outvote the few that do.
-    sample = data if b"\0" in data else b"".join(filterfalse(bytes.isascii, data.splitlines(True)))
+    telling = (line for line in data.splitlines(True) if not line.isascii())
+    sample = data if b"\0" in data else b"".join(telling)
     name = chardet.detect(sample, max_bytes=len(data), prefer_superset=True)["encoding"] or "UTF-8"
     word = re.search(r"[^\W\d_]{0,12}[^\0-\x7f\ufeff]\w{0,12}", data.decode(name, "ignore"))
     current_reading().encodings[path] = name, word[0] if word else ""
