@@ -8,6 +8,8 @@ from csbench.formats.files import reading
 from csbench.formats.limits import LARGEST_ROWS, check_size
 from csbench.formats.options import current_reading
 
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+
 
 def read_sheets(path: Path) -> dict[str, list[list[str]]]:
     """Return the rows of each visible sheet that has any, by its name, with the cells as text."""
@@ -23,7 +25,7 @@ def read_sheets(path: Path) -> dict[str, list[list[str]]]:
         try:
             book = load_workbook(file)
             sheets = (
-                book.get_sheet_by_name(about.name)
+                book.get_sheet_by_name(about.name, load_merged_cells=False)
                 for about in book.sheets_metadata
                 if about.visible == SheetVisibleEnum.Visible
             )
