@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from csbench.errors import InputError
 from csbench.formats.files import TextFile, reading
 from csbench.formats.folders import visible_files, without_audio_extension
+from csbench.formats.options import current_reading
 from csbench.formats.row import to_milliseconds
 from csbench.formats.timed import from_words, in_time_order, seconds, span
 from csbench.formats.transcripts.document import Document
@@ -30,7 +31,7 @@ _RTTM_OTHER_TYPES = frozenset(
     {"SEGMENT", "NOSCORE", "NO_RT_METADATA", "LEXEME", "NON-LEX", "NON-SPEECH", "FILLER", "EDIT"}
     | {"IP", "SU", "CB", "A/P", "SPKR-INFO"}
 )
-_ALTERNATIVES = re.compile(r"\{[^{}/]*+/[^{}]*+\}")
+_ALTERNATIVES = re.compile(r"\{([^{}/]*+)/[^{}]*+\}")
 _CTM_ALTERNATIVES = ("<ALT_BEGIN>", "<ALT>", "<ALT_END>")
 
 
@@ -43,10 +44,9 @@ def read_trn(file: TextFile, problems: list[str]) -> list[Document]:
         where = f"{file.name}:{number}"
         if not (found := split_trn(line)):
             problems.append(f"{where}: a TRN line ends with its id, as in: hello (utt-1)")
-        elif choice := _ALTERNATIVES.search(found[1]):
-            problems.append(_alternation(choice[0], where))
         else:
-            documents.append(Document(found[0], without_labels(found[1]), origin=where))
+            words = without_labels(_first_alternatives(found[1]))
+            documents.append(Document(found[0], words, origin=where))
     return documents
 
 
@@ -104,8 +104,7 @@ def _stm_segment(line: str, where: str) -> tuple[str, Segment]:
     words = "".join(cells[5:]).strip()
     if labels := _STM_LABELS.match(words):
         words = words[labels.end() :]
-    if choice := _ALTERNATIVES.search(words):
-        raise InputError(_alternation(choice[0], where))
+    words = _first_alternatives(words)
     return cells[0], Segment(words, start, end, None, cells[2], channel=cells[1].upper())
 
 
@@ -129,7 +128,7 @@ def _ctm_word(line: str, where: str) -> tuple[str, tuple[str, Word]] | None:
     cells = line.split()
     if len(cells) > 4 and cells[4].upper() in _CTM_ALTERNATIVES:
         if cells[4].upper() == _CTM_ALTERNATIVES[0]:
-            raise InputError(_alternation(cells[4], where))
+            raise InputError(f"{where}: a CTM's choice of words can't be scored: keep one of them")
         return None
     if len(cells) < 5 or (len(cells) > 5 and not _is_confidence(cells[5])):
         raise InputError(
@@ -234,8 +233,9 @@ def _by_recording(
     return list(recordings.values())
 
 
-def _alternation(written: str, where: str) -> str:
-    return (
-        f"{where}: {written!r:.60} offers a choice of words, which csbench can't score. "
-        "Keep one of the alternatives"
-    )
+def _first_alternatives(words: str) -> str:
+    """`{ um / uh / @ }` becomes `um`. An `@` stands for no word."""
+    chosen, count = _ALTERNATIVES.subn(lambda found: f" {found[1]} ".replace(" @ ", " "), words)
+    if count:
+        current_reading().remarks["Of each choice of words, { a / b }, the first is taken."] = None
+    return " ".join(chosen.split()) if count else words

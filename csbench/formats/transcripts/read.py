@@ -10,7 +10,7 @@ import msgspec
 
 from csbench.errors import InputError
 from csbench.formats import json_rows, table
-from csbench.formats.files import WORKBOOKS, TextFile, reading, without_gz
+from csbench.formats.files import TextFile, reading, without_gz
 from csbench.formats.folders import is_audio, visible_files
 from csbench.formats.ids import check_name, checked_id, duplicate_id
 from csbench.formats.limits import LARGEST_ROWS, LARGEST_TEXT, check_length
@@ -19,6 +19,7 @@ from csbench.formats.transcripts import kaldi, nist, nlp, tools, txt
 from csbench.formats.transcripts.document import Document, with_turns
 from csbench.formats.transcripts.labels import without_labels
 from csbench.formats.transcripts.rows import read_rows
+from csbench.formats.workbook import WORKBOOKS
 from csbench.records import Segment, Transcript, Word
 
 __all__ = ["Document", "read_transcripts"]
