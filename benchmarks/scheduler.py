@@ -48,9 +48,9 @@ def write_dataset(folder, url, clips, kind="wav"):
     noise, rows = random.Random(0), []
     for number in range(clips):
         path = folder / f"audio/{number}.{kind}"
-        if kind == "flac":  # quiet noise, which is about as large as speech
-            samples = np.random.default_rng(number).normal(0, 0.002, (1, 10 * 16_000))
-            path.write_bytes(to_flac(samples.astype(np.float32), 16_000))
+        if kind == "flac":  # 16-bit noise that takes 187 kB, as ten seconds of LibriSpeech do
+            levels = np.random.default_rng(number).normal(0, 145, (1, 10 * 16_000)).round()
+            path.write_bytes(to_flac((levels / 32_768).astype(np.float32), 16_000))
         else:
             with wave.open(str(path), "wb") as file:
                 file.setparams((1, 2, 16_000, 0, "NONE", ""))

@@ -121,6 +121,18 @@ def sqlite_code(error: BaseException | None) -> str:
     return "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
 
 
+class Damaged(sqlite3.DatabaseError):
+    """Damage that SQLite itself doesn't notice."""
+
+
+def is_damage(error: BaseException | None) -> bool:
+    """SQLite gives a plain error for a missing table, and Python no code for text gone bad."""
+    if isinstance(error, UnicodeDecodeError):  # SQLite's own message quotes the damage
+        return True
+    codes = "SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_TOOBIG", ""
+    return isinstance(error, sqlite3.DatabaseError) and sqlite_code(error) in codes
+
+
 def repair_command(**folders: Path) -> str:
     options = (f" --{name} {shlex.quote(str(folder))}" for name, folder in folders.items())
     return f"`csbench repair{''.join(options)}`"

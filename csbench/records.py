@@ -100,6 +100,8 @@ class Transcript(Record, frozen=True):
 
     def capabilities(self) -> list[str]:
         """What it holds besides text, by the names that reports use."""
+        if not (self.segments or self.turns or self.languages):
+            return []
         words = list(self.words())
         parts: list[Word | Segment] = [*self.segments, *words, *self.turns]
         tagged = any(part.language for part in parts)

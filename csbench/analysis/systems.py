@@ -12,11 +12,11 @@ from msgspec.structs import replace
 from csbench.analysis import statistics
 from csbench.analysis.summary import Comparison, Figure, Latency, Streaming, System
 from csbench.analysis.table import SAME_CLIP, WHOLE, Key, Measured, Table
+from csbench.files import Damaged
 from csbench.records import CLEAN, LatencyKind, StreamFigures
 from csbench.scoring.scores import METRICS, WER, Metric, Scores, metrics_in
 from csbench.scoring.words import WordErrors
 from csbench.storage.counts import TALLIED, metric_columns, total_details, unflatten
-from csbench.storage.database import Damaged
 
 Systems = dict[Key, System]
 BySlice = dict[str, Systems]

@@ -135,7 +135,7 @@ def compare_into_store(
         origin = _origin(said, reading, results.folder)
         del said, systems
         set_scoring(results, settings, is_kept=bool(output))
-        add_transcripts(results, clips, heard, settings, workers)
+        add_transcripts(results, clips, heard, settings, workers, is_kept=bool(output))
     del clips, heard
     results.set_setting("scoring", settings := checked_scoring(results, settings))
     results.set_setting("dataset", origin)

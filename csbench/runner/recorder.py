@@ -102,9 +102,9 @@ class Recorder:
                 for queued, each in outcomes
             ]
             await in_pool(self._store_thread, save, self._results, scored)
-            for queued, each in zip(batch, scored, strict=True):
+            for queued, (_, _, outcome) in zip(batch, scored, strict=True):
                 if queued.tally:
-                    queued.tally.add(each.status, each.errors, each.words, cached=queued.cached)
+                    queued.tally.add(*outcome, cached=queued.cached)
 
     async def _next_batch(self) -> list[_Queued]:
         """One gathers at a time, or each of a thousand idle processes would get a batch of one."""

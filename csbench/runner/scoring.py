@@ -5,13 +5,11 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from csbench.conditions.rendering import as_heard
-from csbench.executors import on_coordinator
 from csbench.providers.base import Parser
 from csbench.providers.failure import Cause, Failure
 from csbench.records import Json, Problem, Record, Status, Transcript
@@ -40,6 +38,8 @@ class ScoringTask(Record, frozen=True):
     """By provider, its parser and that one's version. Other providers' transcripts stand."""
     crash: Problem | None = None
     """Set for a trial that has crashed the scorer, which is then only parsed."""
+    is_kept: bool = True
+    """False for a store that no report will be written from."""
 
     @classmethod
     def of(
@@ -49,14 +49,8 @@ class ScoringTask(Record, frozen=True):
         return cls(settings, find_own(settings.normalizers), key, str(results.folder), parsers)
 
 
-class Scored(NamedTuple):
-    """A trial's new rows, where it has any, and what a tally needs of it."""
-
-    answer: Row | None
-    counts: CountsRow | None
-    status: Status
-    errors: int
-    words: int
+Scored = tuple[Row | None, CountsRow | None, tuple[Status, int, int]]
+"""A trial's new answer and counts, where it has any. Then its status, word errors and words."""
 
 
 def set_scoring(results: Results, settings: ScoringSettings, *, is_kept: bool = True) -> None:
@@ -101,8 +95,8 @@ def score_trials(task: ScoringTask, trials: Iterable[tuple[Trial, bool]]) -> lis
 
 
 def save(results: Results, scored: Sequence[Scored]) -> None:
-    answers = [each.answer for each in scored if each.answer]
-    results.save(answers, [each.counts for each in scored if each.counts])
+    answers = [answer for answer, _, _ in scored if answer]
+    results.save(answers, [counts for _, counts, _ in scored if counts])
 
 
 def unreadable(trial: Trial, why: str) -> Trial:
@@ -124,8 +118,10 @@ def _score(task: ScoringTask, scorer: Scorer, given: Trial, is_stored: bool) -> 
                 scores, shown = scorer.explain(reference, trial.transcript, trial.clip.languages)
             elif reference and not task.crash:
                 scores = scorer.score(reference, trial.transcript, trial.clip.languages)[0]
-            counts = counts_row(trial, scores, task.scorer_key, task.crash)
+            counts = counts_row(trial, scores, task.scorer_key, task.crash, task.is_kept)
         if folder:
+            from csbench.executors import on_coordinator  # a comparison does without asyncio
+
             seen = replace(trial, problem=task.crash, transcript=None) if task.crash else trial
             on_coordinator(write_view, Path(folder), seen, shown)
             is_new = True  # its row says where its files are
@@ -135,7 +131,7 @@ def _score(task: ScoringTask, scorer: Scorer, given: Trial, is_stored: bool) -> 
     errors, words = (
         (scores.wer.errors, scores.wer.reference_length) if scores and scores.wer else (0, 0)
     )
-    return Scored(answer, counts, "pending" if task.crash else trial.status, errors, words)
+    return answer, counts, ("pending" if task.crash else trial.status, errors, words)
 
 
 def _parsed(trial: Trial, parse: Parser, version: str) -> Trial:

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from more_itertools import chunked
+from msgspec.structs import replace
 
 from csbench.records import CLEAN, Clip, ConditionInfo, Problem, ProviderInfo, Transcript
 from csbench.runner.scoring import ScoringTask, packed, save, score_packed, score_trials
@@ -44,6 +45,8 @@ def add_transcripts(
     heard: Mapping[str, Mapping[str, Transcript]],
     settings: ScoringSettings,
     workers: PoolIfWorthIt,
+    *,
+    is_kept: bool,
 ) -> None:
     """Score each system's transcripts, given by clip id, into an empty store.
 
@@ -57,7 +60,7 @@ def add_transcripts(
                 problem = None if transcript else MISSING
                 yield Trial(name, clip, problem=problem, transcript=transcript, id=number)
 
-    task = ScoringTask.of(results, settings, {})
+    task = replace(ScoringTask.of(results, settings, {}), is_kept=is_kept)
     characters = sum([len(clip.reference.text) for clip in clips if clip.reference])
     if pool := workers.expect(characters * (1 + len(heard))):
         size = min(max(len(clips) * len(heard) // 16, 1), 2000)

@@ -12,9 +12,9 @@ from typing import Self, TypeVar
 import msgspec
 
 from csbench.errors import StorageError
-from csbench.files import repair_command, storage_errors
+from csbench.files import Damaged, is_damage, repair_command, storage_errors
 from csbench.records import AudioInfo, Json, Quality, Record, Rendered, Response, Ticket
-from csbench.storage.database import DRAFT, FILE, Damaged, Database, drafting, install, is_damage
+from csbench.storage.database import DRAFT, FILE, Database, drafting, install
 from csbench.storage.rescue import Rescue
 
 log = logging.getLogger("csbench")

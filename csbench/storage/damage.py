@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from csbench.errors import CsbenchError, StorageError
-from csbench.files import repair_command
+from csbench.files import Damaged, is_damage, repair_command
 from csbench.records import (
     ConditionInfo,
     Json,
@@ -21,7 +21,6 @@ from csbench.records import (
 from csbench.scoring.languages import LanguageProfile
 from csbench.scoring.scores import Scores
 from csbench.storage.counts import count_columns
-from csbench.storage.database import Damaged, is_damage
 
 _PAGES_CHECKED_WHOLE = 1000  # in a larger store, a row that is lost leaves its trial pending
 _BAD_VALUE = (ValueError, TypeError, AttributeError)

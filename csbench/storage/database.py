@@ -11,22 +11,10 @@ from typing import Any
 import diskcache
 from diskcache.core import DBNAME, MODE_RAW
 
-from csbench.files import sqlite_code
+from csbench.files import Damaged, sqlite_code
 
 FILE: str = DBNAME
 DRAFT = f".{FILE}.draft"
-
-
-class Damaged(sqlite3.DatabaseError):
-    """Damage that SQLite itself doesn't notice."""
-
-
-def is_damage(error: BaseException | None) -> bool:
-    """SQLite gives a plain error for a missing table, and Python no code for text gone bad."""
-    if isinstance(error, UnicodeDecodeError):  # SQLite's own message quotes the damage
-        return True
-    codes = "SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_TOOBIG", ""
-    return isinstance(error, sqlite3.DatabaseError) and sqlite_code(error) in codes
 
 
 def sealed(data: bytes) -> bytes:

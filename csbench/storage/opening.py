@@ -8,7 +8,6 @@ from pathlib import Path
 from csbench.errors import InputError, StorageError
 from csbench.files import check_writable, replacing, storage_errors
 from csbench.storage.damage import check_quickly, diagnosing
-from csbench.storage.migration import migrate_format_1
 from csbench.storage.ownership import REPORTS, is_users
 from csbench.storage.results import STORE, Results
 
@@ -151,6 +150,8 @@ def _copied(folder: Path) -> Results:
             if _format(store) == FORMAT_VERSION:
                 db.backup(copy.db)
             else:
+                from csbench.storage.migration import migrate_format_1
+
                 migrate_format_1(db, copy)
     return copy
 

@@ -11,11 +11,11 @@ import msgspec
 from more_itertools import chunked
 
 from csbench.errors import InputError, counted, first_few
-from csbench.files import sqlite_code, storage_errors
+from csbench.files import Damaged, is_damage, sqlite_code, storage_errors
 from csbench.records import Problem, Response, Transcript
 from csbench.storage.cache import Cache
 from csbench.storage.damage import STAGES, DamagedStore, bad_rows, damage_to_frame
-from csbench.storage.database import FILE, Damaged, Database, drafting, install, is_damage, unsealed
+from csbench.storage.database import FILE, Database, drafting, install, unsealed
 from csbench.storage.opening import open_store, reserved, save_store, scratch_store
 from csbench.storage.ownership import unused
 from csbench.storage.results import STORE

@@ -130,34 +130,50 @@ def to_rendered(audio_hash: str, duration_ms: int, timing: str | None) -> Render
 
 
 def answer_row(trial: Trial) -> Row:
-    response, transcript, heard = trial.response, trial.transcript, to_json(trial.transcript)
+    response, transcript, problem = trial.response, trial.transcript, trial.problem
+    heard = _encode(transcript)
     return (
-        *(trial.id, trial.provider, trial.audio.hash, _hints_json(Hints.of(trial.clip))),
+        trial.id,
+        trial.provider,
+        trial.audio.hash,
+        _hints_json(Hints.of(trial.clip)),
         request_json(trial.request),
         response.fetched_at if response else trial.not_before,
-        *(trial.parser, to_json(trial.problem)),
-        None if trial.status == "pending" else _key(_encode(transcript)),
-        *(trial.request_key, trial.latency_ms, response and response.fetched_at, trial.cost_usd),
-        to_json(transcript and transcript.stream),
+        trial.parser,
+        problem and to_json(problem),
+        None if problem and problem.status == "pending" else _key(heard),
+        trial.request_key,
+        *(
+            (response.latency_ms, response.fetched_at, response.cost_usd)
+            if response
+            else [None] * 3
+        ),
+        transcript and transcript.stream and to_json(transcript.stream),
         transcript and transcript.model_version,
         transcript and ",".join(transcript.capabilities()),
-        *(trial.folder, heard, response and response.raw),
+        trial.folder,
+        transcript and heard.decode(),
+        response and response.raw,
     )
 
 
 def counts_row(
-    trial: Trial, scores: Scores | None, scorer: str, crash: Problem | None = None
+    trial: Trial,
+    scores: Scores | None,
+    scorer: str,
+    crash: Problem | None = None,
+    shown: bool = True,
 ) -> CountsRow:
-    clip = trial.clip
-    key = (
-        *(trial.id, scorer, _key(_encode(clip.languages) + _encode(clip.reference))),
-        *(_key(_encode(trial.transcript)), trial.rendered and _timing_json(trial.rendered)),
-    )
+    """Scores that are never to be `shown` in a report need only their columns."""
+    clip, timing = trial.clip, trial.rendered and _timing_json(trial.rendered)
+    said, heard = _encode(clip.languages) + _encode(clip.reference), _encode(trial.transcript)
+    key = trial.id, scorer, _key(said), _key(heard), timing
     if scores is None:
         return (), (*key, to_json(crash), 1, None, None, None, None)
     shape, numbers, details = flatten(scores)
-    shown = map(to_json, (details or None, scores.profile, scores.as_json(with_missing=False)))
-    return shape, (*key, None, 1 + sum(numbers), scores.blank, *shown, *numbers)
+    figures = to_json(scores.as_json(with_missing=False)) if shown else "{}"
+    described = to_json(details or None), to_json(scores.profile), figures
+    return shape, (*key, None, 1 + sum(numbers), scores.blank, *described, *numbers)
 
 
 TRIAL_COLUMNS = """

@@ -62,9 +62,8 @@ class Basic(Normalizer):
         self, reference: str, hypothesis: str, languages: Languages
     ) -> tuple[list[str], list[str]]:
         reference, hypothesis = self._agree_on_capitals(reference, hypothesis, languages)
-        return self._reference_tokens(reference, languages).copy(), self.tokens(
-            hypothesis, languages
-        )
+        said = self._reference_tokens(reference, languages).copy()
+        return said, self.tokens(hypothesis, languages)
 
     def join(self, tokens: list[str]) -> str:
         text = " ".join(tokens)

@@ -71,10 +71,13 @@ def _show_alignments(summary: "Summary", results: "Results", worst: int | None) 
     scorer = Scorer(summary.provenance.scoring)
     for system in summary.systems:
         for trial in results.trials(results.answers_by_errors(system.provider, worst)):
-            clip, wer = trial.clip, trial.scores and trial.scores.wer
-            assert wer and clip.reference and trial.transcript
-            errors = f"{counted(wer.errors, 'error')} in {counted(wer.reference_length, 'word')}"
-            click.secho(printable(f"{trial.provider}, {clip.id}: {errors}"), bold=True)
+            clip = trial.clip
+            assert clip.reference and trial.transcript
             alignment = scorer.align(clip.reference, trial.transcript, clip.languages)[0].alignment
+            errors = counted(len(alignment.edits), "error")
+            title = (
+                f"{trial.provider}, {clip.id}: {errors} in {counted(len(alignment.said), 'word')}"
+            )
+            click.secho(printable(title), bold=True)
             for line in alignment_lines(alignment, width, most_rows):
                 click.echo(line)
