@@ -67,6 +67,7 @@ def test_time_stamps_are_dropped(text: str) -> None:
         "HE SAID: NO\nSHE SAID: YES\nHE SAID: FINE",
         "at 10:30",
         "10:30",
+        "00:17 Uhr",
         "10:30 is fine\n11:30 is not",
         "See you Friday 10:30\nor later",
         "the train (10:30) is late",

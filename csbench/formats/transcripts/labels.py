@@ -135,8 +135,9 @@ def _without_stamps(text: str) -> str:
     if not bare or not any(map(str.isalpha, text)):
         return text
     first, rests = bare[0][1], [text[m.end() : m.end() + 80].partition("\n")[0] for m in bare]
+    is_hour = len(first) == 5 and first != "00:00" and rests[0].strip()  # as in `00:17 Uhr`
     if (
-        first.startswith("00:" if len(bare) == 1 else ("0:", "00:"))
+        (first.startswith(("0:", "00:")) if len(bare) > 1 else first[:3] == "00:" and not is_hour)
         or (len(bare) > 1 and (first.count(":") > 1 or not any(map(str.strip, rests))))
         or all(": " in rest and _is_name(rest.partition(": ")[0].strip()) for rest in rests)
     ):
