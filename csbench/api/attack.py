@@ -65,6 +65,7 @@ async def attack(
         model: A Hugging Face repository, a folder, or a Python file that defines `loss`.
         manifest: The dataset. By default, the config's, or else `data/manifest.json`.
         ground_truth: References that outrank the dataset's.
+        columns: The header of each field's column, such as `{"audio": "Recording"}`.
         name: What ends the condition's name. By default, the model's.
         steps: For each clip. By default, 100 for `pgd` and 20 for `universal`.
         epochs: For `universal`, the passes over the clips. By default, 10.

@@ -146,7 +146,7 @@ def test_quality_needs_no_provider_and_is_measured_once(project, server, caplog)
     caplog.set_level("INFO")
     again = asyncio.run(csbench.run(providers="none", conditions="gnoise:3+gate", output="again"))
     assert again.quality == csbench.load_results().quality
-    assert not caplog.text
+    assert {record.module for record in caplog.records} == {"dataset"}  # what was understood
     assert not server.calls
 
     Path("own.py").write_text("def f(samples, rate): raise OSError('broken')")

@@ -92,9 +92,7 @@ def test_all_says_who_gets_the_audio_and_a_key_alone_spends_nothing(project, ser
     )
     project.add_clips(1)
     output = project.run(provider="all")
-    assert output.startswith(
-        f"The audio will go to: fake ({server.url}), whisper (on this machine)"
-    )
+    assert f"The audio will go to: fake ({server.url}), whisper (on this machine)" in output
     assert "openai (OPENAI_API_KEY is not set)" in output
 
     monkeypatch.setenv("OPENAI_API_KEY", KEY)

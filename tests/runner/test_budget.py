@@ -29,7 +29,7 @@ def test_a_dry_run_counts_and_prices_but_sends_and_changes_nothing(project, serv
     priced(project, server)
     before = files(project.results)
     output = project.run("--dry-run", "--provider", "fake:other")
-    rows = [line.split() for line in output.splitlines()]
+    rows = [line.split() for line in output[output.index("Provider") :].splitlines()]
     assert rows[1] == ["fake", "5", "2", "3", "0.000", "$3.00"]
     assert rows[2] == ["fake:other", "5", "1", "4", "0.000", "unknown"]
     assert "$3.00 and the unknown part" in output

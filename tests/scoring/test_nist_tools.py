@@ -60,7 +60,7 @@ def both_word_errors(folder: Path, seed: int, noise: float) -> tuple[tuple[int, 
     reference.write_text("\n".join(stm) + "\n")
     hypothesis.write_text("\n".join(ctm) + "\n")
     shown = sctk("sclite", "-r", reference, "stm", "-h", hypothesis, "ctm", "-o", "rsum", "stdout")
-    total = next(line for line in shown.splitlines() if "| Sum" in line)
+    total = next(line for line in shown.splitlines() if re.search(r"\| +Sum ", line))
     _, length, _, _, _, _, errors, *_ = map(int, re.findall(r"\d+", total))
     wer = ours(reference, hypothesis).wer
     assert wer
