@@ -255,7 +255,11 @@ class Session:
         return f"clip {call.fields['model']} {zlib.crc32(asked)}"
 
     def new_clip(self, number):
-        return self.project.clip(100 * number, id=f"c{number}", speaker=f"s{number % 6}")
+        """It has a file of its own, though another file may hold the same audio."""
+        row = self.project.clip(100 * number, id=f"c{number}", speaker=f"s{number % 6}")
+        own = f"audio/{self.chance.random()}.wav"
+        Path("data", row["audioPath"]).rename(Path("data", own))
+        return row | {"audioPath": own}
 
     def edit(self):
         chance, rows = self.chance, self.rows
