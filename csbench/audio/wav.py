@@ -59,7 +59,9 @@ def wav_layout(file: BinaryIO) -> Layout | None:
             _, start, size = following
         else:
             spans.append((start, total if is_audio(file, end, total) else end))
-            return Layout(header, spans, is_understated=spans != [stated])
+            frame = int.from_bytes(form[12:14], "little") or 1  # part of one would shift the rest
+            whole = [(begin, stop - (stop - begin) % frame) for begin, stop in spans]
+            return Layout(header, whole, is_understated=spans != [stated])
 
 
 def is_audio(file: BinaryIO, start: int, total: int) -> bool:
