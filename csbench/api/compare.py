@@ -19,7 +19,7 @@ from csbench.api.scoring_options import (
     side_by_side,
 )
 from csbench.errors import DatasetError, InputError, counted, first_few
-from csbench.files import relative_path, storage_errors
+from csbench.files import storage_errors
 from csbench.formats.columns import check_found, chosen_columns
 from csbench.formats.ids import in_another_case
 from csbench.formats.lines import check_not_aligned, paired_lines, read_lines
@@ -132,7 +132,7 @@ def compare_into_store(
             for key, each in said.documents.items()
         ]
         _say_what_was_read(clips, said, systems.values())
-        origin = _origin(said, reading, results.folder)
+        origin = _origin(said, reading, results)
         del said, systems
         set_scoring(results, settings, is_kept=bool(output))
         add_transcripts(results, clips, heard, settings, workers, is_kept=bool(output))
@@ -217,14 +217,13 @@ def _say_what_was_read(clips: list[Clip], said: _Side, systems: Iterable[_Side])
         log.info("%s", line)
 
 
-def _origin(said: _Side, options: ReadOptions, folder: Path) -> Origin:
+def _origin(said: _Side, options: ReadOptions, results: Results) -> Origin:
     """`score` reads the references again from where they are, and from the same column."""
     if said.path is None:
         return Origin("reference")
     if said.how.has_both_sides and (header := next(iter(said.how.used.get("text", ())), None)):
         options = replace(options, columns=options.columns | {"text": header})
-    place = relative_path(said.path.resolve(), folder.resolve())
-    return Origin(_names([said.path])[0], corrections=place, options=options)
+    return Origin(_names([said.path])[0], corrections=results.place_of(said.path), options=options)
 
 
 def _paired(name: str, said: _Side, heard: _Side, *, may_be_lines: bool) -> dict[str, Transcript]:

@@ -18,9 +18,9 @@ from csbench.formats.limits import MOST_DRAWS
 from csbench.providers.plugins import make_importable
 from csbench.providers.registry import DEFAULT_PROVIDER
 from csbench.report.write import ReportSettings
+from csbench.runner import files_provider
 from csbench.runner.budget import Budget, Confirm, Estimate, approve
 from csbench.runner.dataset import DatasetOptions
-from csbench.runner.files_provider import PREFIX
 from csbench.runner.progress import Display
 from csbench.runner.run import Setup, add_files, carry_out, plan_run, prepare_dataset
 from csbench.runner.scoring import set_scoring
@@ -174,7 +174,7 @@ def _files(specs: Sequence[str], settings: Config, *, are_configured: bool) -> d
     home, files = settings.folder if are_configured else Path(), {}
     for spec in specs:
         kind, _, path = spec.partition(":")
-        if f"{kind.lower()}:" == PREFIX and not {kind, spec} & settings.providers.keys():
+        if kind.lower() == files_provider.TYPE and not {kind, spec} & settings.providers.keys():
             if not path:
                 raise InputError("files needs a file or a folder of transcripts, as in files:old/")
             files[spec] = home / expanded(path)

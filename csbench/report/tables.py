@@ -1,6 +1,7 @@
 """Tables and figures as plain text, for the terminal and for Markdown alike."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from csbench.analysis.summary import Comparison, Figure, System
 from csbench.errors import counted
@@ -80,7 +81,12 @@ def are_rivals(comparison: Comparison, condition: str) -> bool:
 
 
 def percent(counts: Counts | None) -> str:
-    return MISSING if counts is None or counts.rate is None else f"{counts.rate:.1%}"
+    return as_percent(None if counts is None else counts.rate)
+
+
+@lru_cache(4096)  # the rates of a long table repeat
+def as_percent(rate: float | None) -> str:
+    return MISSING if rate is None else f"{rate:.1%}"
 
 
 def milliseconds(value: float | None) -> str:

@@ -1,6 +1,5 @@
 """Tables with a row for a trial. Each stops at a length, and says how much it left out."""
 
-from functools import lru_cache
 from itertools import islice
 
 from csbench.analysis.summary import Summary
@@ -9,6 +8,7 @@ from csbench.report.tables import (
     MISSING,
     Block,
     Table,
+    as_percent,
     first_condition,
     milliseconds,
     under,
@@ -50,7 +50,7 @@ def per_clip(summary: Summary) -> list[Block]:
     ]
     rows = []
     for provider, condition, *cells in islice(summary.trials.select(columns), _MOST_TRIAL_ROWS):
-        cells[2:4], cells[8:-1] = map(_percent, cells[2:4]), map(_percent, cells[8:-1])
+        cells[2:4], cells[8:-1] = map(as_percent, cells[2:4]), map(as_percent, cells[8:-1])
         rows.append([provider + under(condition), *cells[:-1], milliseconds(cells[-1])])
     table = Table([*header, *(metric.label for metric in extra), "Latency"], rows, 3)
     return _part_of(table, len(summary.trials))
@@ -58,11 +58,6 @@ def per_clip(summary: Summary) -> list[Block]:
 
 def _rate_sql(metric: Metric) -> str:
     return "1.0 * ({}) / ({})".format(*ratio_sql(metric, "snapshot"))
-
-
-@lru_cache(4096)
-def _percent(rate: float | None) -> str:
-    return MISSING if rate is None else f"{rate:.1%}"
 
 
 def _part_of(table: Table, total: int) -> list[Block]:

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from csbench.audio.identity import file_hash, plain_hash, source_hash
 from csbench.errors import AudioError, DatasetError, InputError, counted, first_few
 from csbench.executors import Pool
-from csbench.files import relative_path
 from csbench.formats.columns import option
 from csbench.formats.datasets.channels import split_channels
 from csbench.formats.datasets.ground_truth import paired, read_ground_truth, updated
@@ -58,24 +57,24 @@ async def load_dataset(
     """Read and check a dataset, and make it the folder's, unless that holds another's results."""
     before = results.setting("dataset", Origin)
     origin = Origin(
-        _place(results, locate(options.manifest)),
-        _place(results, options.ground_truth),
-        _place(results, options.configured),
+        results.place_of(locate(options.manifest)),
+        results.place_of(options.ground_truth),
+        results.place_of(options.configured),
         options=options.reading,
     )
     is_in_place = before is not None and before.manifest == origin.manifest
-    has_moved = before and not (before.is_on_hub or _path(results, before.manifest).exists())
+    has_moved = before and not (before.is_on_hub or results.path_of(before.manifest).exists())
     if before and (is_in_place or has_moved):
         origin = replace(origin, options=_with_remembered(options, before.options))
     if before and before.configured in (None, origin.configured) and not options.drops_choice:
         if is_in_place or not dry_run:
             origin = replace(origin, chosen=before.chosen, corrections=before.corrections)
-        if earlier := [_path(results, p) for p in (origin.chosen, origin.corrections) if p]:
+        if earlier := [results.path_of(p) for p in (origin.chosen, origin.corrections) if p]:
             notice = 'References come from %s, as chosen earlier. --ground-truth "" ends that.'
             log.info(notice, " and ".join(map(str, earlier)))
     if not origin.corrections:
         results.clips.drop_corrections()
-    references = _path(results, origin.chosen) if origin.chosen else options.configured
+    references = results.path_of(origin.chosen) if origin.chosen else options.configured
     _protect(results, origin)
 
     problems: list[str] = []
@@ -134,11 +133,11 @@ def reload_dataset(results: Results, corrections: Path | None) -> None:
     if (origin := results.setting("dataset", Origin)) is None:
         return
     if corrections:
-        origin = replace(origin, corrections=_place(results, corrections))
+        origin = replace(origin, corrections=results.place_of(corrections))
     _protect(results, origin)
     problems: list[str] = []
-    manifest, named = _path(results, origin.manifest), origin.chosen or origin.configured
-    references = _path(results, named) if named else None
+    manifest, named = results.path_of(origin.manifest), origin.chosen or origin.configured
+    references = results.path_of(named) if named else None
     if not results.is_comparison and (references is None or references.exists()):
         with suppress(_AnotherDataset):
             if manifest.exists():
@@ -196,10 +195,10 @@ def _edited(old: Clip, new: Clip, hash_of: Callable[[str], str]) -> Clip | None:
 
 def _read_corrections(results: Results, origin: Origin, *, are_new: bool) -> None:
     """Those that were chosen earlier may have gone, or may name clips that have."""
-    if not origin.corrections or not (are_new or _path(results, origin.corrections).exists()):
+    if not origin.corrections or not (are_new or results.path_of(origin.corrections).exists()):
         return
     problems: list[str] = []
-    path = _path(results, origin.corrections)
+    path = results.path_of(origin.corrections)
     read = _read_references(results, path, origin.options, problems, strays_are_problems=are_new)
     if problems:
         raise DatasetError(problems)
@@ -224,9 +223,10 @@ def _read_references(
 ) -> dict[str, Transcript]:
     with following(Reading(options.columns)):
         documents = read_lines(path) if options.lines else read_ground_truth(path, problems)
+    ids = results.clips.ids()
     if options.channels:
-        documents = by_channel(documents, options.channels, set(results.clips.ids()), problems)
-    found = paired(results.clips.ids(), documents, problems, None if strays_are_problems else [])
+        documents = by_channel(documents, options.channels, set(ids), problems)
+    found = paired(ids, documents, problems, None if strays_are_problems else [])
     return {clip_id: document.transcript for clip_id, document in found.items()}
 
 
@@ -256,7 +256,7 @@ def _check_same_dataset(results: Results, before: Origin, *, is_in_place: bool) 
     """An edited manifest keeps some clip. A moved one keeps every clip, and most of the audio."""
     total, same_audio, kept = results.clips.overlap()
     if total and not (kept if is_in_place else kept == total and 2 * same_audio > total):
-        source = before.manifest if before.is_on_hub else _path(results, before.manifest)
+        source = before.manifest if before.is_on_hub else results.path_of(before.manifest)
         raise InputError(
             f"{results.folder} holds the results of a different dataset ({source}). Give this one "
             "a folder of its own with --output DIR; whatever is cached will not be requested again"
@@ -273,14 +273,4 @@ def _protect(results: Results, origin: Origin) -> None:
     references = [p for p in (origin.chosen or origin.configured, origin.corrections) if p]
     if "." in references:
         raise InputError(f"{results.folder} is the results folder: name one folder of references")
-    protect_inputs(results, *(_path(results, place) for place in [origin.manifest, *references]))
-
-
-def _place(results: Results, source: Path | str | None) -> str:
-    if isinstance(source, Path):
-        return relative_path(source.resolve(), results.folder.resolve())
-    return source or ""
-
-
-def _path(results: Results, place: str) -> Path:
-    return (results.folder.resolve() / place).resolve()
+    protect_inputs(results, *(results.path_of(place) for place in [origin.manifest, *references]))

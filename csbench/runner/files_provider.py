@@ -14,19 +14,19 @@ from csbench.formats.options import Reading, following
 from csbench.formats.sides import check_not_a_copy
 from csbench.formats.transcripts.read import Document, read_transcripts
 from csbench.formats.understood import how_read
-from csbench.records import CLEAN, ConditionInfo, ProviderInfo
+from csbench.records import CLEAN
 from csbench.runner.dataset import by_channel
 from csbench.runner.progress import Tally
-from csbench.runner.transcripts import MISSING
+from csbench.runner.transcripts import MISSING, add_system
 from csbench.scoring.counts import ErrorRate
 from csbench.storage.clips import Origin
 from csbench.storage.results import Results
-from csbench.storage.trials import Trial, answer_row, to_json
+from csbench.storage.trials import Trial, answer_row
 from csbench.storage.views import protect_inputs
 
 log = logging.getLogger("csbench")
 
-PREFIX = "files:"
+TYPE = "files"
 
 
 def add_files(results: Results, name: str, path: Path, limit: int | None) -> int:
@@ -36,11 +36,7 @@ def add_files(results: Results, name: str, path: Path, limit: int | None) -> int
     """
     protect_inputs(results, path)
     documents, db = _read(results, name, path), results.db
-    results.put("providers", 1, [(name, None, to_json(ProviderInfo(name, "files", {}, None)))])
-    db.execute(
-        "INSERT OR IGNORE INTO conditions VALUES (?, '', '', ?)",
-        [CLEAN, to_json(ConditionInfo(CLEAN))],
-    )
+    add_system(results, name, TYPE)
     db.execute(
         """INSERT INTO plan (provider, clip_id, condition, draw) SELECT ?1, id, ?2, 0 FROM clips
            WHERE position < ?3 AND id NOT IN (SELECT clip_id FROM plan WHERE provider = ?1)""",
@@ -83,7 +79,7 @@ def _read(results: Results, name: str, path: Path) -> dict[str, Document]:
         raise InputError(f"no id of {name} ({first_few(read)}) is a clip's ({first_few(ids)})")
     header = next(iter(how.used.get("hypothesis", ())), "")
     own = (origin.manifest, origin.chosen, origin.configured, origin.corrections)
-    if path.resolve() in [(results.folder.resolve() / each).resolve() for each in own if each]:
+    if path.resolve() in map(results.path_of, filter(None, own)):
         is_chosen = header and header == origin.options.columns.get("hypothesis")
         if not is_chosen and field_of(header) != "hypothesis":
             raise InputError(

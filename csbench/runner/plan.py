@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import math
-import os
 import time
 from array import array
 from collections import defaultdict
@@ -20,21 +19,22 @@ from msgspec.structs import replace
 
 from csbench.audio.identity import plain_hash
 from csbench.errors import counted, first_few
+from csbench.executors import cores
 from csbench.files import check_writable, timestamp
 from csbench.providers.base import Provider
 from csbench.providers.hints import Hints
 from csbench.providers.polled import Polled
 from csbench.providers.remote import Remote
-from csbench.records import AudioSource, Json, Price, ProviderInfo, Response, Ticket
+from csbench.records import Json, Price, ProviderInfo, Response, Ticket
 from csbench.runner.budget import Estimate
 from csbench.runner.progress import Tally
+from csbench.runner.render import Renderer
 from csbench.runner.transport.backend import Request
 from csbench.runner.transport.polled import Tickets
 from csbench.runner.transport.upload import excess, may_exceed
 from csbench.scoring.counts import ErrorRate
 from csbench.storage.cache import Cache, request_key
-from csbench.storage.renderings import rendering_path
-from csbench.storage.results import IN_ORDER, IN_SCOPE, STALE_ANSWER, Results
+from csbench.storage.results import IN_ORDER, IN_RUN, IN_SCOPE, STALE_ANSWER, Results
 from csbench.storage.trials import Trial, request_json, to_json
 from csbench.storage.views import free_provider_folder, view_test
 from csbench.version import code_version
@@ -124,8 +124,7 @@ def refresh(results: Results, providers: Sequence[str], *, wanted: bool) -> None
                SELECT 1 FROM answers WHERE trial = plan.id AND dated >= not_before
                AND coalesce(fetched_at, transcript_key) IS NOT NULL)"""
     )
-    in_run = f"provider IN (SELECT value FROM json_each(?1)) AND {IN_SCOPE}"
-    unfinished = f"SELECT max(not_before) FROM trials WHERE refreshing AND {in_run}"
+    unfinished = f"SELECT max(not_before) FROM trials WHERE refreshing AND {IN_RUN}"
     if since := results.value(f"{unfinished} AND audio_problem IS NULL", chosen):
         log.info("Resuming the refresh from %s.", timestamp(since))
     if not wanted:
@@ -133,7 +132,7 @@ def refresh(results: Results, providers: Sequence[str], *, wanted: bool) -> None
     since = since or time.time()
     db.execute(
         f"""UPDATE plan SET not_before = ?2, refreshing = 1
-            WHERE id IN (SELECT id FROM trials WHERE not_before < ?2 AND {in_run})""",
+            WHERE id IN (SELECT id FROM trials WHERE not_before < ?2 AND {IN_RUN})""",
         [chosen, since],
     )
     if results.value("SELECT min(clip_limit) FROM scope") >= len(results.clips):
@@ -149,11 +148,7 @@ async def back_up_responses(results: Results, cache: Cache) -> None:
     query = f"""SELECT provider, request_key, raw, latency_ms, fetched_at, cost_usd FROM answers
                 WHERE fetched_at IS NOT NULL AND {which}"""
     for part in chunked(results.db.execute(query), 256):
-        responses = defaultdict(list)
-        for provider, key, *response in part:
-            responses[provider].append((key, Response(*response)))
-        for provider, own in responses.items():
-            cache.keep(provider, own)
+        cache.keep_each((provider, key, Response(*rest)) for provider, key, *rest in part)
         await checkpoint()
     results.set_setting("backedUpIn", identity)
 
@@ -167,7 +162,7 @@ def parser_version(provider: Provider) -> str:
     return code[-12:] if price is None else f"{code[-12:]} {price}"
 
 
-async def make_plan(results: Results, cache: Cache, requests: Requests) -> Plan:
+async def make_plan(results: Results, cache: Cache, renderer: Renderer, requests: Requests) -> Plan:
     """Sort a provider's trials in the run's scope into those done, paid for, and to be asked."""
     provider = requests.provider
     tally, to_replay, unanswered = _survey(results, provider)
@@ -195,7 +190,7 @@ async def make_plan(results: Results, cache: Cache, requests: Requests) -> Plan:
             else:
                 to_ask.append(trial.id)
                 new.append((trial, request))
-        excesses = await _excesses(provider, new, results)
+        excesses = await _excesses(provider, new, renderer)
         for trial, request in new:
             if reason := excesses.get(request.key):
                 unsent[reason].append(trial.clip_id)
@@ -232,20 +227,17 @@ async def make_plan(results: Results, cache: Cache, requests: Requests) -> Plan:
 
 
 async def _excesses(
-    provider: Provider, new: Sequence[tuple[Trial, Request]], results: Results
+    provider: Provider, new: Sequence[tuple[Trial, Request]], renderer: Renderer
 ) -> dict[str, str | None]:
     """Return why each request can't be sent, by its key. Most that can be are left out."""
     if not isinstance(provider, Remote):
         return {}
-    doubtful: dict[str, Request] = {}
-    conditions = results.conditions()
-    for trial, request in (each for each in new if may_exceed(provider, each[1])):
-        if trial.rendered:
-            home = (results.folder / conditions[trial.condition].audio_folder).resolve()
-            source = AudioSource(rendering_path(str(home), request.audio.hash))
-            request = replace(request, source=source)
-        doubtful[request.key] = request
-    threads = anyio.CapacityLimiter(os.cpu_count() or 1)
+    doubtful = {
+        request.key: replace(request, source=renderer.source(t.clip, t.condition, t.rendered))
+        for t, request in new
+        if may_exceed(provider, request)
+    }
+    threads = anyio.CapacityLimiter(cores())
     found = (to_thread.run_sync(excess, provider, r, limiter=threads) for r in doubtful.values())
     return dict(zip(doubtful, await asyncio.gather(*found), strict=True))
 

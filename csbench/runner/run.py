@@ -37,7 +37,7 @@ from csbench.runner.scheduler import run_plans
 from csbench.runner.scoring import ScoringTask, unscored
 from csbench.scoring.settings import ScoringSettings
 from csbench.storage.cache import Cache
-from csbench.storage.results import IN_SCOPE, Results
+from csbench.storage.results import IN_RUN, Results
 from csbench.storage.trials import to_json
 from csbench.storage.views import remove_stale_views
 
@@ -110,7 +110,7 @@ async def plan_run(
     await renderer.render_missing(results)
     refresh(results, [each.provider.name for each in every], wanted=setup.refresh)
     await back_up_responses(results, cache)
-    return [await make_plan(results, cache, requests) for requests in every], renderer
+    return [await make_plan(results, cache, renderer, each) for each in every], renderer
 
 
 async def carry_out(
@@ -131,8 +131,7 @@ async def carry_out(
     if plans:
         recorder = Recorder(results, ScoringTask.of(results, scoring, parsers), pool)
         await run_plans(plans, cache, renderer, recorder, pool, setup.concurrency, budget, display)
-    in_run = f"provider IN (SELECT value FROM json_each(?)) AND {IN_SCOPE}"
-    others = unscored(results, f"NOT ({in_run})", to_json(list(parsers)))
+    others = unscored(results, f"NOT ({IN_RUN})", to_json(list(parsers)))
     await score_stored(results, ScoringTask.of(results, scoring, {}), others, pool)
     if display and setup.files:
         with display([files_provider.tally(results, name) for name in setup.files]):

@@ -39,6 +39,13 @@ class PoolIfWorthIt(ExitStack):
         return self._pool
 
 
+def add_system(results: Results, name: str, kind: str) -> None:
+    """Record a provider that is never asked, and clean audio, which its transcripts stand for."""
+    results.put("providers", 1, [(name, None, to_json(ProviderInfo(name, kind, {}, None)))])
+    clean = CLEAN, to_json(ConditionInfo(CLEAN))
+    results.db.execute("INSERT OR IGNORE INTO conditions VALUES (?, '', '', ?)", clean)
+
+
 def add_transcripts(
     results: Results,
     clips: Sequence[Clip],
@@ -71,9 +78,8 @@ def add_transcripts(
     with results.transaction():  # while the workers score
         with results.clips.replacing() as add:
             add(clips)
-        infos = (ProviderInfo(name, "transcripts", {}, None) for name in heard)
-        results.put("providers", 1, ((info.name, None, to_json(info)) for info in infos))
-        results.put("conditions", 1, [(CLEAN, "", "", to_json(ConditionInfo(CLEAN)))])
+        for name in heard:
+            add_system(results, name, "transcripts")
         results.db.execute(
             """INSERT INTO plan (id, provider, clip_id, condition, draw)
                SELECT position * ? + providers.rowid, name, id, ?, 0

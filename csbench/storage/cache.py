@@ -4,6 +4,7 @@ import hashlib
 import logging
 import os
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -101,6 +102,14 @@ class Cache:
             for key, each in held:
                 self._keep(key, each)
         self._rescue.check_room()
+
+    def keep_each(self, responses: Iterable[tuple[str, str, Response]]) -> None:
+        """As `keep`, for responses that each come with their provider and then their key."""
+        by_provider = defaultdict(list)
+        for provider, key, response in responses:
+            by_provider[provider].append((key, response))
+        for provider, own in by_provider.items():
+            self.keep(provider, own)
 
     def restore(self, entries: Iterable[tuple[str, bytes]]) -> None:
         """Take in entries that were rescued or salvaged, by name."""

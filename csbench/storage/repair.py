@@ -2,7 +2,6 @@
 
 import shutil
 import sqlite3
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
@@ -143,12 +142,8 @@ def _keep_responses(found: Iterable[Row], cache_folder: Path) -> list[str]:
     providers: set[str] = set()
     with Cache(cache_folder) as cache:
         for part in chunked(filter(None, map(_response, found)), 256):
-            responses = defaultdict(list)
-            for provider, key, response in part:
-                responses[provider].append((key, response))
-            for provider, own in responses.items():
-                cache.keep(provider, own)
-            providers.update(responses)
+            cache.keep_each(part)
+            providers.update(provider for provider, _, _ in part)
     return sorted(providers)
 
 

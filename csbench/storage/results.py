@@ -16,6 +16,7 @@ import msgspec
 from more_itertools import chunked
 
 from csbench.errors import InputError
+from csbench.files import relative_path
 from csbench.records import CLEAN, ConditionInfo, ProviderInfo
 from csbench.storage.clips import Clips
 from csbench.storage.counts import columns_of, count_columns
@@ -32,6 +33,8 @@ IN_ORDER = """(SELECT rowid AS rank, name FROM providers) AS listed
 IN_SCOPE = """position < coalesce((SELECT clip_limit FROM scope
     WHERE (scope.condition, scope.draw) = (trials.condition, trials.draw)), 0)"""
 """True of a trial that is within what `Results.set_scope` was given."""
+IN_RUN = f"provider IN (SELECT value FROM json_each(?1)) AND {IN_SCOPE}"
+"""The same, for the providers in the first parameter, which is a JSON list."""
 STALE_ANSWER = "NOT EXISTS (SELECT 1 FROM trials WHERE id = answers.trial AND answer IS NOT NULL)"
 """True of a row of `answers` that no trial asks for."""
 
@@ -52,6 +55,16 @@ class Results:
     @staticmethod
     def exists(folder: Path) -> bool:
         return (folder / STORE).exists()
+
+    def place_of(self, source: Path | str | None) -> str:
+        """Return a path as the store keeps it, relative to the folder. A hub's name is kept."""
+        if isinstance(source, Path):
+            return relative_path(source.resolve(), self.folder.resolve())
+        return source or ""
+
+    def path_of(self, place: str) -> Path:
+        """Undo `place_of`."""
+        return (self.folder.resolve() / place).resolve()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -133,18 +133,18 @@ def remove_stale_views(results: Results) -> None:
 
 
 def _clear_for(folder: Path, files: dict[str, bytes]) -> None:
-    """Make way for these files, and take those out of `files` that are there already."""
     if not _is_plain_folder(folder):
         set_aside(folder)
         folder.mkdir()
     for name in _users_files(folder):
         set_aside(folder / name)
     for name in _FILES:
-        with suppress(FileNotFoundError):
-            if name in files and (folder / name).read_bytes() == files[name]:
-                del files[name]
-            elif name not in files or name == "scores.json":  # replacing it would wait for the disk
-                (folder / name).unlink()
+        if name not in files:
+            (folder / name).unlink(missing_ok=True)
+    with suppress(KeyError, FileNotFoundError):
+        # Every rescoring changes it, and replacing a file waits for the disk.
+        if files["scores.json"] != (scores := folder / "scores.json").read_bytes():
+            scores.unlink()
 
 
 def _users_files(folder: Path) -> list[str]:
